@@ -1,0 +1,225 @@
+//! The control section: whatever replay needs, kept apart from the body so that erasure never
+//! changes a right or a rule.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Code, Seq, named_enum, time::Micros};
+
+named_enum! {
+    /// Who may read a body. A reader below the level gets the record without it.
+    #[derive(Default)]
+    pub enum Visibility {
+        /// Every reader.
+        Public = "public",
+        /// Readers inside the organization; the default.
+        #[default]
+        Internal = "internal",
+        /// Readers with the highest clearance.
+        Restricted = "restricted",
+    }
+}
+
+named_enum! {
+    /// What a token may do.
+    pub enum Role {
+        /// Queries.
+        Reader = "reader",
+        /// Queries and appends.
+        Writer = "writer",
+        /// Queries, the gap audit and exports.
+        Auditor = "auditor",
+        /// Everything.
+        Admin = "admin",
+    }
+}
+
+named_enum! {
+    /// What the ledger did, in an audit or link record of its own.
+    #[non_exhaustive]
+    pub enum Action {
+        /// Record 0, which fixes the organization, the origin and the key.
+        Create = "ledger.create",
+        /// Something is missing from its target, or a batch was refused.
+        Gap = "ledger.gap",
+        /// A reviewer accepts the targeted gap.
+        Acknowledge = "ledger.acknowledge",
+        /// The first target gains a late parent; further targets are the gaps that this closes.
+        Link = "ledger.link",
+        /// A token is made.
+        TokenCreate = "ledger.token.create",
+        /// The targeted token ends.
+        TokenRevoke = "ledger.token.revoke",
+        /// A reviewer joins the roster.
+        RosterAdd = "ledger.roster.add",
+        /// A reviewer leaves the roster.
+        RosterRemove = "ledger.roster.remove",
+        /// Records were exported.
+        Export = "ledger.export",
+        /// The targets' bodies are erased.
+        Erase = "ledger.erase",
+        /// The target, or a subject, may not be erased.
+        Hold = "ledger.hold",
+        /// The targeted holds end.
+        Release = "ledger.release",
+        /// Bodies must be kept for a number of days.
+        Retention = "ledger.retention",
+    }
+}
+
+impl Action {
+    /// How every action of the ledger's own begins; callers may not use it.
+    pub const PREFIX: &str = "ledger.";
+}
+
+named_enum! {
+    /// What is missing.
+    #[non_exhaustive]
+    pub enum GapCode {
+        /// A batch was refused.
+        Refused = "refused",
+        /// An agent's or a system's record has no parents.
+        Ungrounded = "ungrounded",
+        /// A record was produced over a minute before a parent, or over a minute after it was recorded.
+        TimeInversion = "time-inversion",
+        /// An imported document names no producer.
+        Unattributed = "unattributed",
+        /// An imported document names a parent that is not known.
+        Dangling = "dangling",
+        /// An imported edge would close a cycle.
+        Cycle = "cycle",
+        /// Imported evidence did not verify.
+        Unverified = "unverified",
+    }
+}
+
+named_enum! {
+    /// Where a gap stands.
+    pub enum GapStatus {
+        /// Nobody has dealt with it.
+        Open = "open",
+        /// A reviewer has accepted it.
+        Acknowledged = "acknowledged",
+        /// The missing parent arrived.
+        Closed = "closed",
+    }
+}
+
+/// A gap, as the audit shows it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Gap {
+    /// What is missing.
+    pub code: GapCode,
+    /// The id of the record that has the gap; null for a refusal.
+    pub record: Option<String>,
+    /// The position of the gap's own audit record.
+    pub seq: Seq,
+    /// Where the gap stands.
+    pub status: GapStatus,
+    /// Who produced the record, or tried to.
+    pub producer: Option<String>,
+    /// When the gap was recorded.
+    pub recorded_at: String,
+    /// What is missing, for a person; null if erased or hidden.
+    pub message: Option<String>,
+    /// The rules that a refused batch broke.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<Code>,
+    /// The token that sent a refused batch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token: Option<Seq>,
+    /// The reviewer who acknowledged the gap.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub acknowledged_by: Option<String>,
+}
+
+/// What a token grants.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Grant {
+    /// What it may do.
+    pub role: Role,
+    /// The highest level of body that it may read.
+    pub clearance: Visibility,
+    /// The producers that it may write as; `*` stands for any text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub producers: Vec<String>,
+    /// When it ends, in microseconds since 1970.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expires: Option<Micros>,
+}
+
+/// A record's control section. It is hashed as compact JSON; most records have none.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Control {
+    /// What the ledger did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub action: Option<Action>,
+    /// The records that the action, or a visibility level, applies to.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<Seq>,
+    /// A gap's code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code: Option<GapCode>,
+    /// The rules that a refused batch broke.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<Code>,
+    /// The producer of a refused batch, or the reviewer who joins or leaves the roster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub producer: Option<String>,
+    /// A link's late parent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Seq>,
+    /// Hex that stands for a secret: a token's SHA-256, or the keyed hash of a held subject or of
+    /// the id that a gap awaits.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<String>,
+    /// What a new token grants.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grant: Option<Grant>,
+    /// The minimum retention.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub days: Option<u32>,
+    /// The ledger's organization.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub org: Option<String>,
+    /// The ledger's verifier key, whose name is the origin.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    /// The level that a `visibility` record sets.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub level: Option<Visibility>,
+    /// The result of an `outcome` record.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub correct: Option<bool>,
+    /// The document that an imported record came from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Seq>,
+    /// A source document's prefixes, each with the start of the ids that it abbreviates.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub prefixes: Vec<(String, String)>,
+    /// The token that sent the record.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token: Option<Seq>,
+}
+
+impl Control {
+    /// The control section of one of the ledger's own actions.
+    pub fn action(action: Action, targets: Vec<Seq>) -> Self {
+        Self { action: Some(action), targets, ..Self::default() }
+    }
+
+    /// Reads stored text; empty text is the empty section.
+    pub fn parse(text: &str) -> serde_json::Result<Self> {
+        if text.is_empty() { Ok(Self::default()) } else { serde_json::from_str(text) }
+    }
+
+    /// The text that is stored and hashed.
+    pub fn to_text(&self) -> String {
+        if *self == Self::default() {
+            return String::new();
+        }
+        serde_json::to_string(self).expect("plain data always serialises")
+    }
+}

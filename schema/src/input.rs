@@ -1,0 +1,145 @@
+//! Splits text into records: one JSON value, an array, NDJSON, or any of them in a row.
+
+use crate::{Author, Code, Draft, Fault, Place, json, limits, members::Members};
+
+/// One record of an input, checked.
+#[derive(Debug)]
+pub struct Entry {
+    /// Where it stands.
+    pub place: Place,
+    /// The record, or its faults, with pointers into the record alone.
+    pub draft: Result<Draft, Vec<Fault>>,
+    /// Who a faulty record says produced it, for the refusal's gap entry.
+    pub refused_producer: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Expecting {
+    Value,
+    /// A record, or the end of the array.
+    FirstElement,
+    Element,
+    CommaOrEnd,
+    Nothing,
+}
+
+/// Reads records from text that arrives in pieces.
+#[derive(Debug)]
+pub struct Splitter {
+    expecting: Expecting,
+    line: u64,
+    index: u64,
+}
+
+impl Default for Splitter {
+    fn default() -> Self {
+        Self { expecting: Expecting::Value, line: 1, index: 0 }
+    }
+}
+
+pub(crate) fn too_large() -> Fault {
+    let why = format!("a record has at most {} MiB", limits::RECORD_BYTES >> 20);
+    Fault::new(Code::TooLarge, "", why)
+}
+
+impl Splitter {
+    /// Gives `emit` each whole record of `bytes`, and returns how many bytes that used; the rest
+    /// must start the next call. Nothing is read after a syntax error.
+    pub fn split(&mut self, bytes: &[u8], is_last: bool, mut emit: impl FnMut(Entry)) -> usize {
+        let (text, is_garbled) = match std::str::from_utf8(bytes) {
+            Ok(text) => (text, false),
+            Err(error) => {
+                let valid = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+                (valid, is_last || error.error_len().is_some())
+            }
+        };
+        let mut rest = text;
+        let fault = loop {
+            match self.step(&mut rest, is_last && !is_garbled) {
+                Ok(Some(entry)) => emit(entry),
+                Ok(None) if is_garbled && self.expecting != Expecting::Nothing => {
+                    let line = self.line + count_lines(rest);
+                    let why = format!("line {line} is not UTF-8 text; is the input compressed, or in another encoding?");
+                    break Fault::new(Code::InvalidJson, "", why);
+                }
+                Ok(None) => return text.len() - rest.len(),
+                Err(fault) => break fault,
+            }
+        };
+        emit(Entry { place: self.place(), draft: Err(vec![fault]), refused_producer: None });
+        self.expecting = Expecting::Nothing;
+        bytes.len()
+    }
+
+    fn place(&self) -> Place {
+        let index = (self.expecting != Expecting::Value).then_some(self.index);
+        Place { line: Some(self.line), index }
+    }
+
+    /// The next record, or `None` when `rest` holds no more whole ones.
+    fn step(&mut self, rest: &mut &str, is_last: bool) -> Result<Option<Entry>, Fault> {
+        use Expecting::*;
+        let invalid = |why: &str| Err(Fault::new(Code::InvalidJson, "", why));
+        loop {
+            // Files that were joined keep their byte-order marks.
+            let start = rest.trim_start_matches([' ', '\n', '\r', '\t', '\u{feff}']);
+            self.line += count_lines(&rest[..rest.len() - start.len()]);
+            *rest = start;
+            self.expecting = match (self.expecting, rest.bytes().next()) {
+                (Nothing, _) => {
+                    *rest = "";
+                    return Ok(None);
+                }
+                (Value, None) => return Ok(None),
+                (_, None) if is_last => return invalid("the input ends inside an array"),
+                (_, None) => return Ok(None),
+                (Value, Some(b'[')) => {
+                    self.index = 0;
+                    FirstElement
+                }
+                (FirstElement | CommaOrEnd, Some(b']')) => Value,
+                (Element, Some(b']')) => return invalid("the array has a comma after its last record"),
+                (CommaOrEnd, Some(b',')) => Element,
+                (CommaOrEnd, _) => return invalid("expected a comma between records, or the end of the array"),
+                _ => return self.record(rest, is_last),
+            };
+            *rest = &rest[1..];
+        }
+    }
+
+    fn record(&mut self, rest: &mut &str, is_last: bool) -> Result<Option<Entry>, Fault> {
+        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Members<'_>>();
+        let members = match values.next() {
+            Some(Ok(members)) => members,
+            // A number cut short by the end of the piece is not reported as an end of input.
+            Some(Err(error)) if is_last || !(error.is_eof() || ends_at(&error, rest)) => {
+                let line = self.line + error.line().saturating_sub(1) as u64;
+                let why = format!("not JSON: {} at line {line}, column {}", json::cause(&error), error.column());
+                return Err(Fault::new(Code::InvalidJson, "", why));
+            }
+            _ if rest.len() > limits::RECORD_BYTES => return Err(too_large()),
+            _ => return Ok(None),
+        };
+        let (json, after) = rest.split_at(values.byte_offset());
+        let place = self.place();
+        let draft = Draft::check(members, json.len(), Author::Caller);
+        let claimed = || Draft::claimed_producer(&serde_json::from_str(json).ok()?);
+        let refused_producer = draft.is_err().then(claimed).flatten();
+        self.line += count_lines(json);
+        *rest = after;
+        if self.expecting != Expecting::Value {
+            (self.expecting, self.index) = (Expecting::CommaOrEnd, self.index + 1);
+        }
+        Ok(Some(Entry { place, draft, refused_producer }))
+    }
+}
+
+fn count_lines(text: &str) -> u64 {
+    memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64
+}
+
+/// Whether `error` lies at the very end of `text`.
+fn ends_at(error: &serde_json::Error, text: &str) -> bool {
+    let last_line = text.rsplit('\n').next().unwrap_or_default();
+    error.line() as u64 == count_lines(text) + 1 && error.column() >= last_line.len()
+}

@@ -46,7 +46,13 @@ impl<'a> Body<'a> {
 
     /// Feeds `put` the JSON object that is hashed.
     pub fn spell(&self, mut put: impl FnMut(&str)) {
-        let keys = [r#"{"value":"#, r#","rationale":"#, r#","details":"#, r#","subjects":"#, r#","labels":"#];
+        let keys = [
+            r#"{"value":"#,
+            r#","rationale":"#,
+            r#","details":"#,
+            r#","subjects":"#,
+            r#","labels":"#,
+        ];
         for (key, part) in keys.into_iter().zip(self.parts()).filter(|(_, part)| !part.is_empty()) {
             put(key);
             put(part);
@@ -73,7 +79,10 @@ impl<'a> Body<'a> {
     /// The labels, as keys and values.
     pub fn label_pairs(&self) -> impl Iterator<Item = (Cow<'a, str>, Cow<'a, str>)> + use<'a> {
         let members = (!self.labels.is_empty()).then(|| json::members(self.labels)).flatten();
-        members.into_iter().flatten().filter_map(|(key, value)| Some((key, json::text(value.get())?)))
+        members
+            .into_iter()
+            .flatten()
+            .filter_map(|(key, value)| Some((key, json::text(value.get())?)))
     }
 }
 

@@ -20,18 +20,27 @@ pub(crate) struct Findings {
     pub needs_payload_hash: bool,
 }
 
-pub(crate) fn check(kind: Kind, details: &str, author: Author, faults: &mut Vec<Fault>) -> Findings {
+pub(crate) fn check(
+    kind: Kind,
+    details: &str,
+    author: Author,
+    faults: &mut Vec<Fault>,
+) -> Findings {
     let rule = kind.rule();
     if rule.details.is_empty() {
         return Findings::default();
     }
-    let members = if details.is_empty() { None } else { json::members(details) }.unwrap_or_default();
+    let members =
+        if details.is_empty() { None } else { json::members(details) }.unwrap_or_default();
     for detail in rule.details {
         let pointer = || json::pointer(POINTER, detail.name);
         let mut given = members.iter().filter(|(name, _)| name == detail.name);
         match (given.next(), given.next()) {
             (None, _) if detail.required => {
-                let why = format!("a record of kind \"{}\" needs \"{}\" in provenance.details", rule.name, detail.name);
+                let why = format!(
+                    "a record of kind \"{}\" needs \"{}\" in provenance.details",
+                    rule.name, detail.name
+                );
                 faults.push(Fault::new(Code::MissingDetail, pointer(), why));
             }
             (None, _) => {}
@@ -51,13 +60,19 @@ pub(crate) fn check(kind: Kind, details: &str, author: Author, faults: &mut Vec<
     let get = |name| find(&members, name);
     let mut findings = Findings::default();
     match kind {
-        Kind::Evidence => findings.needs_payload_hash = get("sourceUri").or(get("payloadHash")).is_none(),
-        Kind::Visibility => findings.level_change = get("previousLevel").and_then(level).zip(get("level").and_then(level)),
+        Kind::Evidence => {
+            findings.needs_payload_hash = get("sourceUri").or(get("payloadHash")).is_none()
+        }
+        Kind::Visibility => {
+            findings.level_change =
+                get("previousLevel").and_then(level).zip(get("level").and_then(level))
+        }
         Kind::Outcome => findings.correct = get("correct").map(|flag| flag == "true"),
         Kind::Audit if author != Author::Ledger => {
             let action = get("action").and_then(json::text).unwrap_or_default();
             if action.trim().to_lowercase().starts_with(Action::PREFIX) {
-                let why = format!("actions that start with \"{}\" are the ledger's own", Action::PREFIX);
+                let why =
+                    format!("actions that start with \"{}\" are the ledger's own", Action::PREFIX);
                 faults.push(Fault::new(Code::Reserved, json::pointer(POINTER, "action"), why));
             }
         }
@@ -113,7 +128,8 @@ fn check_rule_trace(json: &str) -> Result<(), (String, &'static str)> {
         if find(&step, "result").is_none_or(|result| result == "null") {
             return at("/result", "the rule's result");
         }
-        if find(&step, "reason").is_some_and(|reason| reason != "null" && !reason.starts_with('"')) {
+        if find(&step, "reason").is_some_and(|reason| reason != "null" && !reason.starts_with('"'))
+        {
             return at("/reason", "a string");
         }
     }

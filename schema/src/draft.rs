@@ -108,7 +108,8 @@ impl Draft {
     /// Whether `stored` is this body, key order aside.
     pub fn has_body(&self, stored: &Body<'_>) -> bool {
         // A computed hash follows the value's key order, so compute it from the stored value.
-        let details = self.sent_details.as_ref().map(|sent| details::with_payload_hash(sent, stored.value));
+        let details =
+            self.sent_details.as_ref().map(|sent| details::with_payload_hash(sent, stored.value));
         let body = self.body();
         Body { details: details.as_deref().unwrap_or(body.details), ..body }.same_as(stored)
     }

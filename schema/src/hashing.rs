@@ -49,7 +49,8 @@ impl Hash {
 
 /// Reads exactly `N` bytes of lower-case hex, so that each value has one spelling.
 pub fn from_hex<const N: usize>(text: &str) -> Option<[u8; N]> {
-    let is_lower_hex = text.bytes().fold(true, |all, b| all & matches!(b, b'0'..=b'9' | b'a'..=b'f'));
+    let is_lower_hex =
+        text.bytes().fold(true, |all, b| all & matches!(b, b'0'..=b'9' | b'a'..=b'f'));
     is_lower_hex.then(|| const_hex::decode_to_array(text).ok()).flatten()
 }
 
@@ -186,7 +187,8 @@ impl Hasher {
     ) -> Hash {
         self.hash(|out, prefix| {
             out.extend_from_slice(prefix);
-            for text in [header.id, header.kind, header.producer, header.produced_at.unwrap_or("")] {
+            for text in [header.id, header.kind, header.producer, header.produced_at.unwrap_or("")]
+            {
                 put_field(out, text.as_bytes());
             }
             match header.confidence {

@@ -59,7 +59,9 @@ impl Splitter {
                 Ok(Some(entry)) => emit(entry),
                 Ok(None) if is_garbled && self.expecting != Expecting::Nothing => {
                     let line = self.line + count_lines(rest);
-                    let why = format!("line {line} is not UTF-8 text; is the input compressed, or in another encoding?");
+                    let why = format!(
+                        "line {line} is not UTF-8 text; is the input compressed, or in another encoding?"
+                    );
                     break Fault::new(Code::InvalidJson, "", why);
                 }
                 Ok(None) => return text.len() - rest.len(),
@@ -98,9 +100,13 @@ impl Splitter {
                     FirstElement
                 }
                 (FirstElement | CommaOrEnd, Some(b']')) => Value,
-                (Element, Some(b']')) => return invalid("the array has a comma after its last record"),
+                (Element, Some(b']')) => {
+                    return invalid("the array has a comma after its last record");
+                }
                 (CommaOrEnd, Some(b',')) => Element,
-                (CommaOrEnd, _) => return invalid("expected a comma between records, or the end of the array"),
+                (CommaOrEnd, _) => {
+                    return invalid("expected a comma between records, or the end of the array");
+                }
                 _ => return self.record(rest, is_last),
             };
             *rest = &rest[1..];
@@ -114,7 +120,11 @@ impl Splitter {
             // A number cut short by the end of the piece is not reported as an end of input.
             Some(Err(error)) if is_last || !(error.is_eof() || ends_at(&error, rest)) => {
                 let line = self.line + error.line().saturating_sub(1) as u64;
-                let why = format!("not JSON: {} at line {line}, column {}", json::cause(&error), error.column());
+                let why = format!(
+                    "not JSON: {} at line {line}, column {}",
+                    json::cause(&error),
+                    error.column()
+                );
                 return Err(Fault::new(Code::InvalidJson, "", why));
             }
             _ if rest.len() > limits::RECORD_BYTES => return Err(too_large()),

@@ -117,7 +117,8 @@ fn string_end(json: &str, start: usize) -> Option<usize> {
 }
 
 pub(crate) fn lone_surrogate(pointer: &str) -> Fault {
-    let why = "a string holds half a surrogate pair (\\uD800 to \\uDFFF), which is not Unicode text";
+    let why =
+        "a string holds half a surrogate pair (\\uD800 to \\uDFFF), which is not Unicode text";
     Fault::new(Code::InvalidJson, pointer, why)
 }
 
@@ -149,7 +150,8 @@ pub fn same(a: &str, b: &str) -> bool {
 /// Appends `text` as a JSON string.
 pub fn write_string(out: &mut Vec<u8>, text: &str) {
     // No early exit, so that the scan compiles to vector instructions.
-    let needs_escapes = text.bytes().fold(false, |any, b| any | (b < 0x20 || b == b'"' || b == b'\\'));
+    let needs_escapes =
+        text.bytes().fold(false, |any, b| any | (b < 0x20 || b == b'"' || b == b'\\'));
     if needs_escapes {
         return write_value(out, &text);
     }

@@ -4,8 +4,8 @@ use schemars::{JsonSchema, Schema, generate::SchemaSettings, schema_for};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    Control, DetailType, Fault, Gap, Hash, KINDS, Kind, KindRule, Parents, Producer, ProducerType, Receipt, Seq,
-    Signal, Time, Visibility, kind::CUSTOM_PATTERN, limits, producer::type_pattern,
+    Control, DetailType, Fault, Gap, Hash, KINDS, Kind, KindRule, Parents, Producer, ProducerType,
+    Receipt, Seq, Signal, Time, Visibility, kind::CUSTOM_PATTERN, limits, producer::type_pattern,
 };
 
 /// Every published schema, with its file name.
@@ -21,7 +21,8 @@ pub fn all() -> Vec<(&'static str, Schema)> {
 
 /// A record as it is sent, with the rules of each kind.
 pub fn signal() -> Schema {
-    let mut schema = SchemaSettings::draft2020_12().into_generator().into_root_schema_for::<Signal>();
+    let mut schema =
+        SchemaSettings::draft2020_12().into_generator().into_root_schema_for::<Signal>();
     let listed = || KINDS.iter().filter(|rule| !matches!(rule.kind, Kind::Link | Kind::Custom));
     let kinds = json!({"properties": {"kind": {"anyOf": [
         {"enum": listed().map(|rule| json!(rule.name)).chain([Value::Null]).collect::<Vec<_>>()},
@@ -41,7 +42,8 @@ fn requirements(rule: &KindRule) -> Vec<Value> {
         let required = if required { vec![name] } else { Vec::new() };
         json!({"properties": {"provenance": {"properties": {name: schema}, "required": required}}})
     };
-    let supersedes = json!({"properties": {"supersedes": {"type": "string"}}, "required": ["supersedes"]});
+    let supersedes =
+        json!({"properties": {"supersedes": {"type": "string"}}, "required": ["supersedes"]});
     let at_least = |count: usize| provenance("derivedFrom", json!({"minItems": count}), count > 0);
     // A superseded record is a parent too, whether or not `derivedFrom` lists it.
     let enough = |count: usize| json!({"if": supersedes, "then": at_least(count - 1), "else": at_least(count)});
@@ -55,12 +57,26 @@ fn requirements(rule: &KindRule) -> Vec<Value> {
         Parents::Supersedes => vec![supersedes.clone()],
     };
     if rule.producers != ProducerType::ALL {
-        needs.push(provenance("producedBy", json!({"pattern": type_pattern(rule.producers)}), true));
+        needs.push(provenance(
+            "producedBy",
+            json!({"pattern": type_pattern(rule.producers)}),
+            true,
+        ));
     }
     if !rule.details.is_empty() {
-        let forms: Map<_, _> = rule.details.iter().map(|detail| (detail.name.into(), form(detail.form))).collect();
-        let required: Vec<_> = rule.details.iter().filter(|detail| detail.required).map(|detail| detail.name).collect();
-        needs.push(provenance("details", json!({"properties": forms, "required": required}), !required.is_empty()));
+        let forms: Map<_, _> =
+            rule.details.iter().map(|detail| (detail.name.into(), form(detail.form))).collect();
+        let required: Vec<_> = rule
+            .details
+            .iter()
+            .filter(|detail| detail.required)
+            .map(|detail| detail.name)
+            .collect();
+        needs.push(provenance(
+            "details",
+            json!({"properties": forms, "required": required}),
+            !required.is_empty(),
+        ));
     }
     needs
 }
@@ -87,7 +103,10 @@ fn form(detail_type: DetailType) -> Value {
 /// out where it is erased or hidden.
 #[derive(JsonSchema)]
 #[schemars(rename = "Record", rename_all = "camelCase")]
-#[expect(dead_code, reason = "describes what `Record::write_json` writes; a test holds them together")]
+#[expect(
+    dead_code,
+    reason = "describes what `Record::write_json` writes; a test holds them together"
+)]
 pub struct StoredRecord {
     id: String,
     kind: String,

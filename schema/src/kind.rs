@@ -164,10 +164,12 @@ impl Kind {
     pub fn check(name: &str) -> Result<Self, Fault> {
         let kind = Self::of(name);
         let is_word = |word: &str| {
-            !word.is_empty() && word.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-".contains(&b))
+            !word.is_empty()
+                && word.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-".contains(&b))
         };
-        let is_dotted =
-            || name.len() <= limits::KIND_BYTES && name.contains('.') && name.split('.').all(is_word);
+        let is_dotted = || {
+            name.len() <= limits::KIND_BYTES && name.contains('.') && name.split('.').all(is_word)
+        };
         if kind != Self::Custom || is_dotted() {
             return Ok(kind);
         }

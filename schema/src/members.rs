@@ -16,7 +16,16 @@ use crate::{
 };
 
 const RECORD: &[&str] = &[
-    "id", "kind", "value", "confidence", "subjects", "labels", "visibility", "supersedes", "org", "provenance",
+    "id",
+    "kind",
+    "value",
+    "confidence",
+    "subjects",
+    "labels",
+    "visibility",
+    "supersedes",
+    "org",
+    "provenance",
 ];
 const PROVENANCE: &[&str] = &["producedBy", "producedAt", "rationale", "derivedFrom", "details"];
 const ASSIGNED: &[&str] = &["seq", "recordedAt", "hash"];
@@ -47,7 +56,8 @@ pub(crate) struct Members<'a> {
 impl<'de> Deserialize<'de> for Members<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut members = Self::default();
-        members.is_object = Object { members: &mut members, is_provenance: false }.deserialize(deserializer)?;
+        members.is_object =
+            Object { members: &mut members, is_provenance: false }.deserialize(deserializer)?;
         Ok(members)
     }
 }
@@ -128,7 +138,10 @@ impl<'de> Visitor<'de> for Object<'_, 'de> {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<bool, A::Error> {
         while let Some(Text(name)) = map.next_key()? {
-            if name == "provenance" && !self.is_provenance && self.members.provenance_is_object.is_none() {
+            if name == "provenance"
+                && !self.is_provenance
+                && self.members.provenance_is_object.is_none()
+            {
                 let provenance = Object { members: self.members, is_provenance: true };
                 self.members.provenance_is_object = Some(map.next_value_seed(provenance)?);
                 continue;
@@ -146,5 +159,12 @@ impl<'de> Visitor<'de> for Object<'_, 'de> {
         IgnoredAny.visit_seq(elements).map(|_| false)
     }
 
-    not_an_object!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+    not_an_object!(
+        visit_unit(),
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_str(&str)
+    );
 }

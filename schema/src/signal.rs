@@ -71,7 +71,12 @@ pub struct Provenance {
 
 impl<T> Signal<T> {
     /// A signal produced now. `confidence` is from 0 to 1, or `None` for "not stated".
-    pub fn new(value: T, confidence: impl Into<Option<f64>>, producer: Producer, rationale: impl Into<String>) -> Self {
+    pub fn new(
+        value: T,
+        confidence: impl Into<Option<f64>>,
+        producer: Producer,
+        rationale: impl Into<String>,
+    ) -> Self {
         Self {
             id: None,
             kind: None,
@@ -171,7 +176,9 @@ pub fn check_id(id: &str) -> Result<(), String> {
         bytes if bytes > limits::NAME_BYTES => {
             Err(format!("an id has at most {} bytes, and this one has {bytes}", limits::NAME_BYTES))
         }
-        _ if json::has_control(id) => Err(format!("the id {} holds a control character", json::excerpt(id))),
+        _ if json::has_control(id) => {
+            Err(format!("the id {} holds a control character", json::excerpt(id)))
+        }
         _ => Ok(()),
     }
 }

@@ -60,7 +60,8 @@ impl TryFrom<SystemTime> for Time {
     type Error = Fault;
 
     fn try_from(time: SystemTime) -> Result<Self, Fault> {
-        let invalid = |error: jiff::Error| Fault::new(Code::InvalidTime, POINTER, error.to_string());
+        let invalid =
+            |error: jiff::Error| Fault::new(Code::InvalidTime, POINTER, error.to_string());
         Timestamp::try_from(time).map_err(invalid)?.to_string().parse()
     }
 }
@@ -135,9 +136,11 @@ pub fn parse(text: &str) -> Result<(Cow<'_, str>, Micros), Fault> {
         );
         return Err(Fault::new(Code::AmbiguousTime, POINTER, why));
     };
-    let at = offset.to_timestamp(pieces.date().to_datetime(time)).map_err(|error| invalid(&error))?;
+    let at =
+        offset.to_timestamp(pieces.date().to_datetime(time)).map_err(|error| invalid(&error))?;
     let keeps_offset = offset != Offset::UTC && offset.seconds() % 60 == 0;
-    let text = if keeps_offset { at.display_with_offset(offset).to_string() } else { at.to_string() };
+    let text =
+        if keeps_offset { at.display_with_offset(offset).to_string() } else { at.to_string() };
     if text.starts_with('-') {
         return Err(invalid(&"it lies before the year 0"));
     }

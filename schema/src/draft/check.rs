@@ -17,7 +17,11 @@ const PRODUCER: &str = "/provenance/producedBy";
 const PARENTS: &str = "/provenance/derivedFrom";
 
 impl Draft {
-    pub(crate) fn check(members: Members<'_>, size_bytes: usize, author: Author) -> Result<Self, Vec<Fault>> {
+    pub(crate) fn check(
+        members: Members<'_>,
+        size_bytes: usize,
+        author: Author,
+    ) -> Result<Self, Vec<Fault>> {
         if size_bytes > limits::RECORD_BYTES {
             return Err(vec![crate::input::too_large()]);
         }
@@ -46,16 +50,20 @@ fn given(json: Option<&str>) -> Option<&str> {
 impl Checker {
     fn record(&mut self, members: &Members<'_>, size_bytes: usize) -> Option<Draft> {
         let id = given(members.id).and_then(|id| self.id(id, || "/id".into()));
-        let kind_name = given(members.kind).map_or(Some("signal".into()), |kind| self.text(kind, "/kind"));
+        let kind_name =
+            given(members.kind).map_or(Some("signal".into()), |kind| self.text(kind, "/kind"));
         let kind = kind_name.as_ref().and_then(|name| self.kind(name));
         let value = self.required(members.value, "/value");
         let confidence = self.confidence(members.confidence);
         let visibility = given(members.visibility).and_then(|level| self.visibility(level));
-        let supersedes = given(members.supersedes).and_then(|id| self.id(id, || "/supersedes".into()));
+        let supersedes =
+            given(members.supersedes).and_then(|id| self.id(id, || "/supersedes".into()));
         let org = given(members.org).and_then(|org| self.text(org, "/org"));
         match members.provenance_is_object {
             Some(true) => {}
-            Some(false) => return self.refuse(Code::WrongType, "/provenance", "expected an object"),
+            Some(false) => {
+                return self.refuse(Code::WrongType, "/provenance", "expected an object");
+            }
             None => return self.required(None, "/provenance").and(None),
         }
         let producer = self.producer(members.produced_by);
@@ -73,7 +81,8 @@ impl Checker {
         let mut content = Content::default();
         content.text.reserve(size_bytes);
         content.restart(&header, supersedes.as_deref());
-        let parent_count = self.parents(given(members.derived_from), supersedes.as_deref(), &mut content);
+        let parent_count =
+            self.parents(given(members.derived_from), supersedes.as_deref(), &mut content);
         self.body_part(&mut content, Part::Value, value, "/value");
         self.body_part(&mut content, Part::Rationale, rationale, "/provenance/rationale");
         self.collection(&mut content, Part::Details, members.details, "/provenance/details", "{}");
@@ -86,10 +95,15 @@ impl Checker {
         let kind = kind?;
         let producer_type = producer.as_ref().map(|(_, producer_type)| *producer_type);
         self.kind_rule(kind, producer_type, parent_count, given(members.supersedes).is_some());
-        let findings = details::check(kind, content.part(Part::Details), self.author, &mut self.faults);
-        let sent_details = findings.needs_payload_hash.then(|| Box::<str>::from(content.part(Part::Details)));
+        let findings =
+            details::check(kind, content.part(Part::Details), self.author, &mut self.faults);
+        let sent_details =
+            findings.needs_payload_hash.then(|| Box::<str>::from(content.part(Part::Details)));
         if let Some(sent) = &sent_details {
-            content.replace(Part::Details, &details::with_payload_hash(sent, content.part(Part::Value)));
+            content.replace(
+                Part::Details,
+                &details::with_payload_hash(sent, content.part(Part::Value)),
+            );
         }
         Some(Draft {
             content,
@@ -103,7 +117,12 @@ impl Checker {
     }
 
     #[cold]
-    fn refuse<T>(&mut self, code: Code, pointer: impl Into<String>, why: impl Into<String>) -> Option<T> {
+    fn refuse<T>(
+        &mut self,
+        code: Code,
+        pointer: impl Into<String>,
+        why: impl Into<String>,
+    ) -> Option<T> {
         self.keep(Err(Fault::new(code, pointer, why)))
     }
 
@@ -121,7 +140,11 @@ impl Checker {
         if json.starts_with('"') && json::text(json).is_none() {
             return self.keep(Err(json::lone_surrogate(pointer)));
         }
-        self.refuse(Code::WrongType, pointer, format!("expected {expected}, found {}", json::type_name(json)))
+        self.refuse(
+            Code::WrongType,
+            pointer,
+            format!("expected {expected}, found {}", json::type_name(json)),
+        )
     }
 
     fn required<'a>(&mut self, json: Option<&'a str>, pointer: &str) -> Option<&'a str> {
@@ -136,8 +159,11 @@ impl Checker {
     }
 
     fn id<'a>(&mut self, json: &'a str, pointer: impl Fn() -> String) -> Option<Cow<'a, str>> {
-        let id = json::text(json).or_else(|| self.wrong_type(json, &pointer(), "an id, which is a string"))?;
-        self.keep(crate::signal::check_id(&id).map_err(|why| Fault::new(Code::InvalidId, pointer(), why)))?;
+        let id = json::text(json)
+            .or_else(|| self.wrong_type(json, &pointer(), "an id, which is a string"))?;
+        self.keep(
+            crate::signal::check_id(&id).map_err(|why| Fault::new(Code::InvalidId, pointer(), why)),
+        )?;
         Some(id)
     }
 
@@ -154,7 +180,8 @@ impl Checker {
     fn confidence(&mut self, json: Option<&str>) -> Option<f64> {
         const POINTER: &str = "/confidence";
         let Some(json) = json else {
-            let why = "\"confidence\" is required: a number from 0 to 1, or null for \"not stated\"";
+            let why =
+                "\"confidence\" is required: a number from 0 to 1, or null for \"not stated\"";
             return self.refuse(Code::MissingMember, POINTER, why);
         };
         match given(Some(json))?.parse::<f64>() {
@@ -189,7 +216,9 @@ impl Checker {
         }
         match self.text(json, POINTER)? {
             Cow::Borrowed(text) => self.keep(time::parse(text)),
-            Cow::Owned(text) => self.keep(time::parse(&text)).map(|(text, at)| (text.into_owned().into(), at)),
+            Cow::Owned(text) => {
+                self.keep(time::parse(&text)).map(|(text, at)| (text.into_owned().into(), at))
+            }
         }
     }
 
@@ -203,12 +232,20 @@ impl Checker {
     }
 
     /// Adds each parent once, then a superseded record that is not among them, and counts them.
-    fn parents(&mut self, json: Option<&str>, supersedes: Option<&str>, content: &mut Content) -> Option<usize> {
+    fn parents(
+        &mut self,
+        json: Option<&str>,
+        supersedes: Option<&str>,
+        content: &mut Content,
+    ) -> Option<usize> {
         let faults_before = self.faults.len();
-        let listed = json.and_then(|json| json::elements(json).or_else(|| self.wrong_type(json, PARENTS, "a list of ids")));
+        let listed = json.and_then(|json| {
+            json::elements(json).or_else(|| self.wrong_type(json, PARENTS, "a list of ids"))
+        });
         let listed = listed.iter().flatten().enumerate();
-        let mut ids: Vec<_> =
-            listed.filter_map(|(index, id)| self.id(id.get(), || format!("{PARENTS}/{index}"))).collect();
+        let mut ids: Vec<_> = listed
+            .filter_map(|(index, id)| self.id(id.get(), || format!("{PARENTS}/{index}")))
+            .collect();
         ids.extend(supersedes.map(Cow::Borrowed));
         let (mut count, mut repeats) = (0, Repeats::default());
         for id in ids.iter().filter(|id| !repeats.seen(id)) {
@@ -221,14 +258,24 @@ impl Checker {
 
     fn body_part(&mut self, content: &mut Content, part: Part, json: Option<&str>, pointer: &str) {
         let start = content.text.len();
-        if json.and_then(|json| self.keep(json::compact(json, &mut content.text, pointer))).is_none() {
+        if json
+            .and_then(|json| self.keep(json::compact(json, &mut content.text, pointer)))
+            .is_none()
+        {
             content.text.truncate(start);
         }
         content.close(part);
     }
 
     /// Adds an array or an object; one that is `empty` counts as absent.
-    fn collection(&mut self, content: &mut Content, part: Part, json: Option<&str>, pointer: &str, empty: &str) {
+    fn collection(
+        &mut self,
+        content: &mut Content,
+        part: Part,
+        json: Option<&str>,
+        pointer: &str,
+        empty: &str,
+    ) {
         let json = given(json).and_then(|json| match json.starts_with(&empty[..1]) {
             true => Some(json),
             false => self.wrong_type(json, pointer, json::type_name(empty)),
@@ -239,7 +286,11 @@ impl Checker {
 
     fn tag_count(&mut self, count: usize, pointer: &str) -> Option<()> {
         if count > limits::TAGS {
-            return self.refuse(Code::TooLarge, pointer, format!("a record has at most {}", limits::TAGS));
+            return self.refuse(
+                Code::TooLarge,
+                pointer,
+                format!("a record has at most {}", limits::TAGS),
+            );
         }
         Some(())
     }
@@ -258,11 +309,16 @@ impl Checker {
         let mut repeats = Repeats::default();
         for (key, value) in &labels {
             let pointer = || json::pointer("/labels", key);
-            let text = json::text(value.get()).or_else(|| self.wrong_type(value.get(), &pointer(), "a string"))?;
+            let text = json::text(value.get())
+                .or_else(|| self.wrong_type(value.get(), &pointer(), "a string"))?;
             self.tag(key, pointer)?;
             self.tag(&text, pointer)?;
             if repeats.seen(key) {
-                return self.refuse(Code::RepeatedMember, pointer(), format!("{} is given twice", excerpt(key)));
+                return self.refuse(
+                    Code::RepeatedMember,
+                    pointer(),
+                    format!("{} is given twice", excerpt(key)),
+                );
             }
         }
         Some(())
@@ -273,14 +329,17 @@ impl Checker {
         self.tag_count(listed.len(), "/subjects")?;
         for (index, json) in listed.into_iter().map(|subject| subject.get()).enumerate() {
             let pointer = || format!("/subjects/{index}");
-            let subject = json::text(json).or_else(|| self.wrong_type(json, &pointer(), "a string"))?;
+            let subject =
+                json::text(json).or_else(|| self.wrong_type(json, &pointer(), "a string"))?;
             if subject.trim().is_empty() {
                 return self.refuse(Code::InvalidValue, pointer(), "a subject cannot be blank");
             }
             self.tag(&subject, pointer)?;
             self.keep_out_of_id(content.id(), &subject)?;
         }
-        let candidate = kind.filter(|kind| *kind == Kind::Assessment).and_then(|_| content.detail("candidate"))?;
+        let candidate = kind
+            .filter(|kind| *kind == Kind::Assessment)
+            .and_then(|_| content.detail("candidate"))?;
         self.keep_out_of_id(content.id(), &json::text(candidate)?)
     }
 
@@ -295,16 +354,29 @@ impl Checker {
         Some(())
     }
 
-    fn kind_rule(&mut self, kind: Kind, producer: Option<ProducerType>, parents: Option<usize>, supersedes: bool) {
+    fn kind_rule(
+        &mut self,
+        kind: Kind,
+        producer: Option<ProducerType>,
+        parents: Option<usize>,
+        supersedes: bool,
+    ) {
         let rule = kind.rule();
         // The ledger also writes its audit records in the name of whoever asked for the action.
         if self.author != Author::Ledger && producer.is_some_and(|p| !rule.producers.contains(&p)) {
-            let why = format!("a record of kind \"{}\" needs a producer of type {}", rule.name, rule.producers_in_words());
+            let why = format!(
+                "a record of kind \"{}\" needs a producer of type {}",
+                rule.name,
+                rule.producers_in_words()
+            );
             self.refuse::<()>(Code::WrongProducer, PRODUCER, why);
         }
         let count = match (rule.parents, parents) {
             (Parents::Supersedes, _) if !supersedes => {
-                let why = format!("a record of kind \"{}\" names the record that it supersedes", rule.name);
+                let why = format!(
+                    "a record of kind \"{}\" names the record that it supersedes",
+                    rule.name
+                );
                 self.refuse::<()>(Code::MissingMember, "/supersedes", why);
                 return;
             }

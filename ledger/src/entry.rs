@@ -1,0 +1,386 @@
+//! One record as it is stored: a head, its links, and a body that erasure zeroes in place.
+//!
+//! Each of the three has its own checksum, so reading a parent's id never costs the length of
+//! that parent's links or body.
+
+use whyledger_schema::{
+    Body, Code, Hash, Header, Record, Salt, Seq, Visibility, limits, time::Micros,
+};
+
+use crate::{Error, Position, Result, Sealed, checksum};
+
+/// The head's checksum and length.
+pub(crate) const PREFIX_BYTES: usize = 6;
+const VISIBILITY_BITS: u8 = 0b011;
+const HAS_CONFIDENCE: u8 = 0b100;
+const PLAIN: u8 = 1;
+const ZSTD: u8 = 2;
+
+struct Cursor<'a>(&'a [u8]);
+
+impl<'a> Cursor<'a> {
+    #[inline]
+    fn array<const N: usize>(&mut self) -> Option<&'a [u8; N]> {
+        let array;
+        (array, self.0) = self.0.split_first_chunk()?;
+        Some(array)
+    }
+
+    #[inline]
+    fn varint(&mut self) -> Option<usize> {
+        let mut number = 0;
+        for shift in [0, 7, 14, 21, 28] {
+            let [byte] = *self.array()?;
+            number |= usize::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Some(number);
+            }
+        }
+        None
+    }
+
+    #[inline]
+    fn field(&mut self) -> Option<&'a [u8]> {
+        let length = self.varint()?;
+        self.0.split_off(..length)
+    }
+}
+
+#[inline]
+fn put_varint(out: &mut Vec<u8>, mut number: usize) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8);
+}
+
+fn put_field(out: &mut Vec<u8>, field: &[u8]) {
+    put_varint(out, field.len());
+    out.extend_from_slice(field);
+}
+
+/// Splits the start of `text` into pieces of these lengths, and gives the rest too.
+#[inline]
+fn split<const N: usize>(mut text: &str, lengths: [usize; N]) -> Option<([&str; N], &str)> {
+    let mut pieces = [""; N];
+    for (piece, length) in pieces.iter_mut().zip(lengths) {
+        (*piece, text) = text.split_at_checked(length)?;
+    }
+    Some((pieces, text))
+}
+
+#[inline]
+fn utf8(bytes: &[u8]) -> Option<&str> {
+    simdutf8::basic::from_utf8(bytes).ok()
+}
+
+/// Ties a body to its own head.
+fn body_seed(digest: &Hash) -> u64 {
+    u64::from_le_bytes(*digest.0.first_chunk().expect("a hash has 32 bytes"))
+}
+
+/// A stored record whose head has passed its checksum.
+#[derive(Clone, Copy, Debug)]
+pub struct Entry<'a> {
+    /// Its position in the ledger.
+    pub seq: Seq,
+    /// Its leaf hash.
+    pub hash: &'a [u8; 32],
+    /// The digest of its body, which outlives erasure.
+    pub body_digest: &'a [u8; 32],
+    /// When it was committed.
+    pub recorded_at: Micros,
+    /// Its permanent fields.
+    pub header: Header<'a>,
+    position: Position,
+    links_check: u32,
+    head_bytes: usize,
+    links_bytes: usize,
+    body_bytes: usize,
+    /// From the end of the head onwards.
+    rest: &'a [u8],
+}
+
+/// A record's parents and control section.
+#[derive(Clone, Copy, Debug)]
+pub struct Links<'a> {
+    seq: Seq,
+    parent_distances: &'a [u8],
+    /// The record that it supersedes.
+    pub supersedes: Option<Seq>,
+    /// The control section's text.
+    pub control: &'a str,
+    /// What later versions add to the leaf.
+    pub extensions: &'a [u8],
+    /// Stored, but never hashed or exported: record 0 keeps the ledger's secret here.
+    pub(crate) private: &'a [u8],
+}
+
+impl<'a> Links<'a> {
+    /// The stated parents, in order. Each lies before the record.
+    #[inline]
+    pub fn parents(&self) -> impl Iterator<Item = Seq> + use<'a> {
+        let (seq, mut distances) = (self.seq, Cursor(self.parent_distances));
+        std::iter::from_fn(move || earlier(seq, distances.varint()?))
+    }
+}
+
+#[inline]
+fn earlier(seq: Seq, distance: usize) -> Option<Seq> {
+    seq.checked_sub(distance as Seq).filter(|_| distance > 0)
+}
+
+/// Room for a copy of one body. Erasure may zero the stored bytes at any moment, so they are
+/// copied first and checked afterwards.
+#[derive(Debug, Default)]
+pub struct BodyBuffer {
+    stored: Vec<u8>,
+    value: Vec<u8>,
+}
+
+impl<'a> Entry<'a> {
+    /// Reads the entry of `seq` from `bytes`, which start with it. On failure, says how many
+    /// bytes it would have needed, if it is only cut short.
+    #[inline]
+    pub(crate) fn decode(
+        bytes: &'a [u8],
+        seq: Seq,
+        position: Position,
+    ) -> Result<Self, Option<usize>> {
+        let [a, b, c, d, low, high] = *bytes.first_chunk().ok_or(Some(PREFIX_BYTES))?;
+        let head_bytes = PREFIX_BYTES + usize::from(u16::from_le_bytes([low, high]));
+        let head = bytes.get(PREFIX_BYTES..head_bytes).ok_or(Some(head_bytes))?;
+        if checksum(seq, head) as u32 != u32::from_le_bytes([a, b, c, d]) {
+            return Err(None);
+        }
+        let read = || {
+            let mut head = Cursor(head);
+            let (hash, body_digest) = (head.array()?, head.array()?);
+            let recorded_at = Micros::from_le_bytes(*head.array()?);
+            let links_check = u32::from_le_bytes(*head.array()?);
+            let [flags] = *head.array()?;
+            let visibility = *Visibility::ALL.get(usize::from(flags & VISIBILITY_BITS))?;
+            let confidence = match flags & !VISIBILITY_BITS {
+                HAS_CONFIDENCE => Some(f64::from_le_bytes(*head.array()?)),
+                0 => None,
+                _ => return None,
+            };
+            let (links_bytes, body_bytes) = (head.varint()?, head.varint()?);
+            let lengths = [head.varint()?, head.varint()?, head.varint()?];
+            let ([id, kind, producer], time) = split(utf8(head.0)?, lengths)?;
+            let produced_at = Some(time).filter(|time| !time.is_empty());
+            let header = Header { id, kind, producer, produced_at, confidence, visibility };
+            let rest = &bytes[head_bytes..];
+            Some(Self {
+                seq,
+                hash,
+                body_digest,
+                recorded_at,
+                header,
+                position,
+                links_check,
+                head_bytes,
+                links_bytes,
+                body_bytes,
+                rest,
+            })
+        };
+        let entry = read().ok_or(None)?;
+        if entry.size_bytes() > bytes.len() { Err(Some(entry.size_bytes())) } else { Ok(entry) }
+    }
+
+    /// The bytes that the whole entry takes.
+    #[inline]
+    pub fn size_bytes(&self) -> usize {
+        self.head_bytes + self.links_bytes + self.body_bytes
+    }
+
+    /// Where it is stored.
+    pub fn position(&self) -> Position {
+        self.position
+    }
+
+    /// Where its body is stored, and how many bytes that takes.
+    pub(crate) fn body_span(&self) -> (Position, usize) {
+        (self.position.plus(self.head_bytes + self.links_bytes), self.body_bytes)
+    }
+
+    /// An error that names this record.
+    pub fn damage(&self, cause: &str) -> Error {
+        Error::damage(Code::Altered, self.seq, self.position, cause)
+    }
+
+    /// Its parents and control section.
+    #[inline]
+    pub fn links(&self) -> Result<Links<'a>> {
+        let bytes = &self.rest[..self.links_bytes];
+        let read = || {
+            let mut links = Cursor(bytes);
+            let parent_distances = links.field()?;
+            let supersedes = earlier(self.seq, links.varint()?);
+            let control = std::str::from_utf8(links.field()?).ok()?;
+            let extensions = links.field()?;
+            Some(Links {
+                seq: self.seq,
+                parent_distances,
+                supersedes,
+                control,
+                extensions,
+                private: links.0,
+            })
+        };
+        let is_intact = checksum(self.seq, bytes) as u32 == self.links_check;
+        is_intact
+            .then(read)
+            .flatten()
+            .ok_or_else(|| self.damage("its parents or control section fail their checksum"))
+    }
+
+    fn stored_body(&self) -> &'a [u8] {
+        &self.rest[self.links_bytes..][..self.body_bytes]
+    }
+
+    /// Whether the body is all zeroes, as erasure leaves it.
+    pub fn is_zeroed(&self) -> bool {
+        self.stored_body().iter().all(|byte| *byte == 0)
+    }
+
+    /// The salt and the body; `None` if the body is erased or damaged.
+    #[inline]
+    pub fn body<'b>(&self, buffer: &'b mut BodyBuffer) -> Option<(Salt, Body<'b>)> {
+        self.read_body(buffer, true)
+    }
+
+    /// As [`body`](Self::body), but a compressed value is left out.
+    pub(crate) fn body_unexpanded<'b>(&self, buffer: &'b mut BodyBuffer) -> Option<Body<'b>> {
+        self.read_body(buffer, false).map(|(_, body)| body)
+    }
+
+    #[inline]
+    fn read_body<'b>(&self, buffer: &'b mut BodyBuffer, expand: bool) -> Option<(Salt, Body<'b>)> {
+        buffer.stored.clear();
+        buffer.stored.extend_from_slice(self.stored_body());
+        let mut body = Cursor(&buffer.stored);
+        let check = u32::from_le_bytes(*body.array()?);
+        if checksum(body_seed(&Hash(*self.body_digest)), body.0) as u32 != check {
+            return None;
+        }
+        let (salt, [codec]) = (*body.array()?, *body.array()?);
+        let lengths = [body.varint()?, body.varint()?, body.varint()?, body.varint()?];
+        let ([rationale, details, subjects, labels], value) = match codec {
+            PLAIN => split(utf8(body.0)?, lengths)?,
+            ZSTD => {
+                let value_bytes = body.varint().filter(|bytes| *bytes <= limits::RECORD_BYTES)?;
+                let (text, compressed) = body.0.split_at_checked(lengths.iter().sum())?;
+                buffer.value.clear();
+                if expand {
+                    buffer.value.reserve(value_bytes);
+                    crate::seal::decompress(compressed, &mut buffer.value)
+                        .filter(|bytes| *bytes == value_bytes)?;
+                }
+                (split(utf8(text)?, lengths)?.0, utf8(&buffer.value)?)
+            }
+            _ => return None,
+        };
+        Some((salt, Body { value, rationale, details, subjects, labels }))
+    }
+}
+
+/// Appends the stored form of a body.
+pub(crate) fn encode_body(
+    out: &mut Vec<u8>,
+    salt: &Salt,
+    digest: &Hash,
+    body: &Body<'_>,
+    compressed_value: Option<&[u8]>,
+) {
+    let start = out.len();
+    out.extend_from_slice(&[0; 4]);
+    out.extend_from_slice(salt);
+    out.push(if compressed_value.is_some() { ZSTD } else { PLAIN });
+    let [value, texts @ ..] = body.parts();
+    texts.iter().for_each(|text| put_varint(out, text.len()));
+    if compressed_value.is_some() {
+        put_varint(out, value.len());
+    }
+    texts.iter().for_each(|text| out.extend_from_slice(text.as_bytes()));
+    out.extend_from_slice(compressed_value.unwrap_or(value.as_bytes()));
+    let check = checksum(body_seed(digest), &out[start + 4..]) as u32;
+    out[start..start + 4].copy_from_slice(&check.to_le_bytes());
+}
+
+/// What an entry holds besides its sealed record.
+pub(crate) struct Placement<'a> {
+    pub seq: Seq,
+    pub hash: Hash,
+    pub recorded_at: Micros,
+    pub parents: &'a [crate::Parent],
+    pub supersedes: Option<Seq>,
+    pub control: &'a str,
+    pub private: &'a [u8],
+}
+
+/// Appends one entry. `links` is scratch space.
+pub(crate) fn encode(
+    out: &mut Vec<u8>,
+    links: &mut Vec<u8>,
+    record: &Sealed,
+    placement: &Placement<'_>,
+) {
+    let (start, seq) = (out.len(), placement.seq);
+    placement.parents.iter().for_each(|parent| put_varint(out, (seq - parent.seq) as usize));
+    links.clear();
+    put_field(links, &out[start..]);
+    out.truncate(start);
+    put_varint(links, placement.supersedes.map_or(0, |superseded| (seq - superseded) as usize));
+    put_field(links, placement.control.as_bytes());
+    put_field(links, &[]);
+    links.extend_from_slice(placement.private);
+
+    let header = record.header();
+    out.extend_from_slice(&[0; PREFIX_BYTES]);
+    out.extend_from_slice(&placement.hash.0);
+    out.extend_from_slice(&record.body_digest.0);
+    out.extend_from_slice(&placement.recorded_at.to_le_bytes());
+    out.extend_from_slice(&(checksum(seq, links) as u32).to_le_bytes());
+    out.push(header.visibility as u8 | header.confidence.map_or(0, |_| HAS_CONFIDENCE));
+    out.extend(header.confidence.into_iter().flat_map(f64::to_le_bytes));
+    let texts = [header.id, header.kind, header.producer, header.produced_at.unwrap_or_default()];
+    for length in
+        [links.len(), record.stored_body.len(), texts[0].len(), texts[1].len(), texts[2].len()]
+    {
+        put_varint(out, length);
+    }
+    texts.iter().for_each(|text| out.extend_from_slice(text.as_bytes()));
+    let (prefix, head) = out[start..].split_at_mut(PREFIX_BYTES);
+    prefix[..4].copy_from_slice(&(checksum(seq, head) as u32).to_le_bytes());
+    prefix[4..].copy_from_slice(&(head.len() as u16).to_le_bytes());
+    out.extend_from_slice(links);
+    out.extend_from_slice(&record.stored_body);
+}
+
+/// Entries by position, whether committed or only staged.
+pub trait Entries {
+    /// The entry of `seq`, which must exist.
+    fn entry(&self, seq: Seq) -> Result<Entry<'_>>;
+
+    /// The id of `seq`, which must exist.
+    #[inline]
+    fn id(&self, seq: Seq) -> Result<&str> {
+        Ok(self.entry(seq)?.header.id)
+    }
+
+    /// Starts `record` over with the permanent fields and parents of `entry`.
+    #[inline]
+    fn begin_record(
+        &self,
+        entry: &Entry<'_>,
+        links: &Links<'_>,
+        record: &mut Record,
+    ) -> Result<()> {
+        let superseded = links.supersedes.map(|seq| self.id(seq)).transpose()?;
+        record.begin(&entry.header, superseded, entry.size_bytes());
+        links.parents().try_for_each(|parent| self.id(parent).map(|id| record.push_parent(id)))
+    }
+}

@@ -1,0 +1,137 @@
+//! The default [`Store`]: segment files in a local folder.
+//!
+//! Writers take turns by locking the folder. Readers take no lock: they learn of durable commits
+//! from the mapped head.
+
+pub(crate) mod disk;
+mod head;
+mod recovery;
+mod segments;
+mod turn;
+
+use std::{
+    fs::{self, File, TryLockError},
+    io::ErrorKind,
+    path::{Path, PathBuf},
+    thread,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use whyledger_schema::Seq;
+
+use self::{
+    head::Head,
+    segments::Segments,
+    turn::{FileTurn, Writer},
+};
+use crate::{Error, Position, Result, Store, Turn, error::AtPath};
+
+const CHECKPOINT: &str = "checkpoint";
+/// How the name of a file starts that holds a torn commit.
+const SET_ASIDE: &str = "torn-";
+
+/// A log in a local folder, which several processes may open at once.
+pub struct FileStore {
+    folder: PathBuf,
+    /// The folder itself, locked for each writer's turn.
+    lock: File,
+    head: Head,
+    segments: Segments,
+    /// Held for each turn, because the folder's lock does not tell this process's threads apart.
+    writer: Mutex<Writer>,
+}
+
+impl FileStore {
+    /// Opens the log in `folder`, making the folder if it is missing and `create` is set, and
+    /// recovers from a crash. A folder that cannot be written opens for reading.
+    pub fn open(folder: &Path, create: bool) -> Result<Self> {
+        if create {
+            disk::create_folder(folder).at(folder)?;
+        }
+        let lock = File::open(folder).map_err(|cause| match cause.kind() {
+            ErrorKind::NotFound => Error::Missing(folder.parent().unwrap_or(folder).into()),
+            _ => Error::Io { path: folder.into(), cause },
+        })?;
+        let segments = Segments::new(folder);
+        // A newer format is refused before anything is written.
+        crate::commit::CommitHeader::decode(segments.read(Position::default(), 0)?)?;
+        let head = Head::open(&folder.join("head"))?;
+        let store = Self { folder: folder.into(), lock, head, segments, writer: Mutex::default() };
+        store.settle()?;
+        Ok(store)
+    }
+
+    /// Bytes beyond the head are a live writer's commit on its way, or what a crash left.
+    fn settle(&self) -> Result<()> {
+        let seen = self.head.position();
+        while self.head.position() == seen && !self.is_settled()? {
+            match self.lock.try_lock() {
+                Ok(()) => return FileTurn::locked(self, self.writer.lock()).recover(),
+                Err(TryLockError::WouldBlock) => thread::sleep(Duration::from_micros(100)),
+                Err(TryLockError::Error(cause)) => return Err(cause).at(&self.folder),
+            }
+        }
+        Ok(())
+    }
+
+    fn is_settled(&self) -> Result<bool> {
+        let Some(head) = self.head.position() else { return Ok(false) };
+        Ok(self.read(head, 1)?.iter().take(crate::commit::HEADER_BYTES).all(|byte| *byte == 0))
+    }
+
+    fn set_aside_files(&self) -> Result<Vec<PathBuf>> {
+        let mut files = Vec::new();
+        for file in fs::read_dir(&self.folder).at(&self.folder)? {
+            let file = file.at(&self.folder)?;
+            if file.file_name().to_string_lossy().starts_with(SET_ASIDE) {
+                files.push(file.path());
+            }
+        }
+        files.sort();
+        Ok(files)
+    }
+}
+
+impl Store for FileStore {
+    #[inline]
+    fn head(&self) -> Position {
+        self.head.position().unwrap_or_default()
+    }
+
+    #[inline]
+    fn read(&self, at: Position, wanted_bytes: usize) -> Result<&[u8]> {
+        self.segments.read(at, wanted_bytes)
+    }
+
+    fn take_turn(&self) -> Result<Box<dyn Turn + '_>> {
+        self.head.check_writable().at(&self.folder)?;
+        let writer = self.writer.lock();
+        self.lock.lock().at(&self.folder)?;
+        let mut turn = FileTurn::locked(self, writer);
+        turn.begin()?;
+        Ok(Box::new(turn))
+    }
+
+    fn checkpoint(&self) -> Result<Option<String>> {
+        let path = self.folder.join(CHECKPOINT);
+        match fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            read => Ok(Some(String::from_utf8_lossy(&read.at(&path)?).into_owned())),
+        }
+    }
+
+    fn erased_through(&self) -> Seq {
+        self.head.erased_through()
+    }
+
+    fn notices(&self) -> Result<Vec<String>> {
+        let notice = |file: PathBuf| {
+            format!(
+                "a commit that a crash tore before it was acknowledged is set aside in {}; delete that file once you have looked into it",
+                file.display()
+            )
+        };
+        Ok(self.set_aside_files()?.into_iter().map(notice).collect())
+    }
+}

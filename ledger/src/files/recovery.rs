@@ -1,0 +1,112 @@
+//! Finds the end of the log after a crash.
+//!
+//! Each commit is synced before the next is written, so only the last can be torn. Whole commits
+//! beyond the head are kept. A torn one is set aside, unless a later commit or a checkpoint shows
+//! that it was once whole: then it is damage, and nothing is changed.
+
+use std::fs::File;
+
+use whyledger_schema::{Code, Seq};
+
+use super::{SET_ASIDE, disk, turn::FileTurn};
+use crate::{
+    Checkpoint, Error, Position, Result, Store,
+    commit::{Commit, CommitHeader, MAGIC},
+    error::AtPath,
+};
+
+impl FileTurn<'_> {
+    pub(super) fn recover(&mut self) -> Result<()> {
+        let store = self.store;
+        let head = store.head.position().unwrap_or_default();
+        let (mut end, mut last) = (head, None);
+        while let Some(commit) = Commit::peek(store, end)?.filter(|commit| !commit.is_cut_off()) {
+            (end, last) = (commit.next(), Some(commit));
+        }
+        let torn = last
+            .filter(|commit| !commit.is_whole() && self.leftovers(end).is_ok_and(<[u8]>::is_empty));
+        let end = torn.map_or(end, |commit| commit.position);
+
+        let leftovers = self.leftovers(end)?;
+        let has_later_segment = !store.read(Position::start_of(end.segment() + 1), 1)?.is_empty();
+        if !leftovers.is_empty() || has_later_segment {
+            self.check_torn(end, leftovers, has_later_segment)?;
+            if store.head.check_writable().is_ok() {
+                self.set_aside(end, leftovers)?;
+            }
+        }
+        if let Some(commit) = last.filter(|_| end > head) {
+            // A killed writer may have written this without syncing it.
+            let path = store.segments.path(commit.position);
+            let synced = File::open(&path)
+                .and_then(|file| file.sync_data())
+                .and_then(|()| disk::sync_folder(&store.folder));
+            // Read-only media refuse to sync, and have nothing to lose.
+            if store.head.check_writable().is_ok() {
+                synced.at(&path)?;
+            }
+        }
+        store.head.set_position(end);
+        Ok(())
+    }
+
+    /// What the segment holds from `at` onwards, less the zeroes at its end.
+    fn leftovers<'a>(&self, at: Position) -> Result<&'a [u8]>
+    where
+        Self: 'a,
+    {
+        let bytes = self.store.segments.read_to_end(at)?;
+        Ok(&bytes[..bytes.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1)])
+    }
+
+    fn check_torn(&self, at: Position, leftovers: &[u8], has_later_segment: bool) -> Result<()> {
+        let seq = match CommitHeader::decode(leftovers)? {
+            Some(header) => header.first_seq,
+            None => self.records_before(at)?,
+        };
+        let is_header = |offset: usize| {
+            offset > 0 && matches!(CommitHeader::decode(&leftovers[offset..]), Ok(Some(_)))
+        };
+        let has_later_commit =
+            has_later_segment || memchr::memmem::find_iter(leftovers, MAGIC).any(is_header);
+        let checkpoint = self.store.checkpoint()?.map(|note| Checkpoint::parse_unverified(&note));
+        let may_be_signed =
+            checkpoint.is_some_and(|checkpoint| checkpoint.map_or(true, |c| c.size > seq));
+        if has_later_commit || may_be_signed {
+            // Reading it as a committed one says what is wrong, and at which record.
+            Commit::read(self.store, at, seq)?.for_each(|entry| entry.links().map(drop))?;
+            return Err(Error::damage(
+                Code::Altered,
+                seq,
+                at,
+                "a body in its commit fails its checksum",
+            ));
+        }
+        Ok(())
+    }
+
+    fn records_before(&self, end: Position) -> Result<Seq> {
+        let (mut at, mut seq) = (Position::default(), 0);
+        while at < end {
+            let commit = Commit::read(self.store, at, seq)?;
+            (at, seq) = (commit.next(), commit.header.end_seq());
+        }
+        Ok(seq)
+    }
+
+    fn set_aside(&mut self, at: Position, torn: &[u8]) -> Result<()> {
+        let store = self.store;
+        let name = format!(
+            "{SET_ASIDE}{}-{}-{:016x}",
+            at.segment(),
+            at.offset_bytes(),
+            crate::checksum(0, torn)
+        );
+        let copy = store.folder.join(name);
+        disk::replace(&copy, torn).at(&copy)?;
+        // Zeroed, not cut off: other processes may have the file mapped.
+        let file = self.file(at)?;
+        let span = at.offset_bytes()..at.offset_bytes() + torn.len();
+        disk::zero(file, span).and_then(|()| file.sync_data()).at(&store.segments.path(at))
+    }
+}

@@ -1,0 +1,42 @@
+//! The log beneath whyledger: commit, recovery, id look-up, the Merkle tree, checkpoints and proofs.
+//!
+//! A [`Log`] keeps commits in a [`Store`] and derives an index from them. Readers work on an
+//! immutable [`Snapshot`]; writers stage records in a [`Transaction`]. Applications use the
+//! `whyledger` crate, which adds the rules.
+
+mod audit;
+mod checkpoints;
+mod commit;
+mod entry;
+mod error;
+mod files;
+mod identity;
+pub mod index;
+mod log;
+pub mod merkle;
+mod note;
+mod proof_file;
+mod seal;
+mod snapshot;
+mod store;
+mod transaction;
+
+pub use audit::{Audit, audit};
+pub use commit::{COMMIT_BYTES, Position};
+pub use entry::{BodyBuffer, Entries, Entry, Links};
+pub use error::{Damage, Error, Result};
+pub use files::FileStore;
+pub use identity::Identity;
+pub use log::{Log, Settings};
+pub use note::{Checkpoint, NoteError, SigningKey, VerifierKey};
+pub use proof_file::InclusionProof;
+pub use seal::{Sealed, Sealer, random_bytes};
+pub use snapshot::Snapshot;
+pub use store::{Store, Turn};
+pub use transaction::{Parent, Transaction};
+
+/// The checksum that tells damage from data. It is no defence against forgery; the tree is.
+#[inline]
+fn checksum(seed: u64, bytes: &[u8]) -> u64 {
+    twox_hash::XxHash3_64::oneshot_with_seed(seed, bytes)
+}

@@ -1,0 +1,244 @@
+//! An open log: opening, the commit path, and erasure.
+
+use std::{path::PathBuf, sync::Arc};
+
+use parking_lot::Mutex;
+use whyledger_schema::{Action, Hash, Seq};
+
+use crate::{
+    Entries, Error, Identity, Position, Result, Sealer, Snapshot, Store, Transaction, Turn,
+    checkpoints::{self, Signer},
+    commit::{Commit, CommitHeader, HEADER_BYTES},
+    index::{Keeper, Layout, RunBuilder},
+    merkle::Frontier,
+    random_bytes,
+    transaction::Staging,
+};
+
+/// Buffers that one large commit has grown beyond this are not kept.
+const KEPT_BUFFER_BYTES: usize = 16 << 20;
+
+/// Where a log keeps what is not in its store, and how it is cut up.
+#[derive(Clone)]
+pub struct Settings {
+    /// The folder of the derived index.
+    pub index_folder: PathBuf,
+    /// The signing key's file, made for a new ledger if it is missing.
+    pub key_file: PathBuf,
+    /// What is indexed.
+    pub layout: Layout,
+    /// A segment ends with the commit that takes it to this size; at most 128 MiB.
+    pub segment_bytes: usize,
+    /// The index's tail is written out when it reaches this many records.
+    pub tail_records: u64,
+}
+
+impl Settings {
+    /// The usual sizes.
+    pub fn new(index_folder: PathBuf, key_file: PathBuf, layout: Layout) -> Self {
+        Self { index_folder, key_file, layout, segment_bytes: 128 << 20, tail_records: 2048 }
+    }
+}
+
+/// An open log. Any number of threads may share it, and any number of processes its store.
+pub struct Log {
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) signer: Signer,
+    identity: Identity,
+    index: Keeper,
+    segment_bytes: usize,
+    /// Held from the start of a commit to its end.
+    writer: Mutex<Writer>,
+}
+
+#[derive(Default)]
+struct Writer {
+    staging: Staging,
+    /// Whether the log has been seen to extend its stored checkpoint.
+    has_checked: bool,
+    has_committed: bool,
+    /// Set by a commit of unknown outcome: after a failed sync the cache may differ from the disk.
+    is_stopped: bool,
+}
+
+impl Log {
+    /// Opens the log in `store`; `None` if the store is empty.
+    pub fn open(store: Arc<dyn Store>, settings: &Settings) -> Result<Option<Self>> {
+        if store.head() == Position::default() {
+            checkpoints::expect_none(&*store)?;
+            return Ok(None);
+        }
+        let log = Self::new(Identity::read(&*store)?, store, settings);
+        log.snapshot()?;
+        Ok(Some(log))
+    }
+
+    /// Opens the log in `store`, first starting one for `org` if the store is empty.
+    pub fn open_or_create(store: Arc<dyn Store>, settings: &Settings, org: &str) -> Result<Self> {
+        loop {
+            if let Some(log) = Self::open(store.clone(), settings)? {
+                return Ok(log);
+            }
+            let mut turn = store.take_turn()?;
+            if store.head() == Position::default() {
+                let origin = format!("whyledger/{org}/{}", const_hex::encode(random_bytes::<16>()));
+                let key = Signer::load_or_create(&settings.key_file, &origin)?.verifier(&origin);
+                Self::new(Identity::new(org.into(), key, random_bytes()), store.clone(), settings)
+                    .start(&mut *turn)?;
+            }
+        }
+    }
+
+    fn new(identity: Identity, store: Arc<dyn Store>, settings: &Settings) -> Self {
+        Self {
+            index: Keeper::new(
+                store.clone(),
+                identity.clone(),
+                settings.layout,
+                &settings.index_folder,
+                settings.tail_records,
+            ),
+            signer: Signer::new(settings.key_file.clone()),
+            segment_bytes: settings.segment_bytes.min(128 << 20),
+            writer: Mutex::default(),
+            identity,
+            store,
+        }
+    }
+
+    /// Commits and signs record 0.
+    fn start(&self, turn: &mut dyn Turn) -> Result<()> {
+        let signal = Sealer::audit_signal(Action::Create, None, "The ledger begins");
+        let record =
+            Sealer::new(&self.identity).seal_own(&signal).expect("record 0 meets every rule");
+        let (snapshot, mut staging) = (self.snapshot()?, Staging::default());
+        let control = self.identity.control().to_text();
+        Transaction::begin(&snapshot, &mut staging)?.push_with_private(
+            &record,
+            &[],
+            None,
+            &control,
+            &self.identity.secret,
+        );
+        if self.commit(turn, &snapshot, &mut staging.commit, 1)? {
+            turn.keep_checkpoint(&self.signer.sign(&*self.snapshot()?)?)?;
+        }
+        Ok(())
+    }
+
+    /// Who the ledger is.
+    pub fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    /// The store beneath it.
+    pub fn store(&self) -> &dyn Store {
+        &*self.store
+    }
+
+    /// Every record that any process has committed by now.
+    #[inline]
+    pub fn snapshot(&self) -> Result<Arc<Snapshot>> {
+        self.index.snapshot()
+    }
+
+    /// Whether this handle has committed anything.
+    pub fn has_committed(&self) -> bool {
+        self.writer.lock().has_committed
+    }
+
+    /// Waits for this writer's turn, catches up, lets `stage` stage records, and commits them with
+    /// one sync. Once this returns `Ok` they survive a power cut. If `stage` fails, nothing is
+    /// stored. It runs again if another writer gets in first.
+    pub fn transact<T, E: From<Error>>(
+        &self,
+        mut stage: impl FnMut(&mut Transaction<'_>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let mut guard = self.writer.lock();
+        let writer = &mut *guard;
+        if writer.is_stopped {
+            return Err(Error::Stopped.into());
+        }
+        let outcome = loop {
+            let mut turn = self.store.take_turn()?;
+            let snapshot = self.snapshot()?;
+            if !writer.has_checked {
+                checkpoints::stored(&snapshot)?;
+                writer.has_checked = true;
+            }
+            let mut transaction = Transaction::begin(&snapshot, &mut writer.staging)?;
+            let outcome = stage(&mut transaction)?;
+            let count = transaction.next_seq() - snapshot.size();
+            if count == 0 {
+                break outcome;
+            }
+            let committed =
+                self.commit(&mut *turn, &snapshot, &mut writer.staging.commit, count as u32);
+            writer.is_stopped = matches!(committed, Err(Error::UnknownOutcome(_)));
+            if committed? {
+                writer.has_committed = true;
+                break outcome;
+            }
+        };
+        if writer.staging.commit.capacity() > KEPT_BUFFER_BYTES {
+            writer.staging = Staging::default();
+        }
+        drop(guard);
+        self.index.tidy();
+        Ok(outcome)
+    }
+
+    /// Commits `count` staged entries; `false` if the log has moved on from `snapshot`.
+    fn commit(
+        &self,
+        turn: &mut dyn Turn,
+        snapshot: &Snapshot,
+        bytes: &mut [u8],
+        count: u32,
+    ) -> Result<bool> {
+        if bytes.len() > crate::COMMIT_BYTES {
+            return Err(Error::Full);
+        }
+        let position = snapshot.end();
+        let mut header = CommitHeader {
+            ends_segment: position.offset_bytes() + bytes.len() >= self.segment_bytes,
+            entry_bytes: bytes.len() - HEADER_BYTES,
+            count,
+            first_seq: snapshot.size(),
+            root: Hash::default(),
+        };
+        // Applying reads the entries back as recovery would. It changes nothing that is shared.
+        let mut builder = RunBuilder::new(Frontier::clone(&snapshot.frontier), position);
+        let commit = Commit { header, position, entries: &bytes[HEADER_BYTES..] };
+        header.root = builder.apply(&commit, &self.identity, &snapshot.source.layout)?;
+        let applied = builder.finish()?;
+        bytes[..HEADER_BYTES].copy_from_slice(&header.encode());
+
+        let is_committed = turn.append(position, bytes, header.next(position))?;
+        if is_committed {
+            // A crash from here on loses only derived data.
+            self.index.add(applied);
+        }
+        Ok(is_committed)
+    }
+
+    /// Carries out the committed erasures up to the record `through`, which name `targets` between
+    /// them: zeroes those bodies and drops what the index derived from them. Doing it twice is harmless.
+    pub fn erase(&self, through: Seq, targets: &[Seq]) -> Result<()> {
+        let mut targets = targets.to_vec();
+        targets.sort_unstable();
+        let snapshot = self.snapshot()?;
+        let bodies = targets
+            .iter()
+            .map(|seq| Ok(snapshot.entry(*seq)?.body_span()))
+            .collect::<Result<Vec<_>>>()?;
+        let mut turn = self.store.take_turn()?;
+        let through = through.max(self.store.erased_through());
+        self.index.forget(
+            &targets,
+            &mut turn,
+            |turn| turn.erase(&bodies),
+            |turn| turn.mark_erased_through(through),
+        )
+    }
+}

@@ -1,0 +1,127 @@
+//! The work on a record that needs no lock: its id, salt, hashes and stored body.
+
+use std::{cell::RefCell, ops::Deref};
+
+use whyledger_schema::{
+    Action, Author, Draft, Hash, Producer, Signal,
+    hashing::Hasher,
+    time::{self, SECOND},
+};
+use zstd::bulk::{Compressor, Decompressor};
+
+use crate::{Identity, entry};
+
+/// Values this long are compressed, if that saves an eighth.
+const COMPRESS_FROM_BYTES: usize = 1024;
+const ZSTD_LEVEL: i32 = 1;
+const MAX_ENTROPY_BYTES: usize = 4096;
+
+thread_local! {
+    static COMPRESSOR: RefCell<Option<Compressor<'static>>> = RefCell::new(Compressor::new(ZSTD_LEVEL).ok());
+    static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
+}
+
+fn compress(value: &str) -> Option<Vec<u8>> {
+    if value.len() < COMPRESS_FROM_BYTES {
+        return None;
+    }
+    let compressed = COMPRESSOR
+        .with_borrow_mut(|compressor| compressor.as_mut()?.compress(value.as_bytes()).ok());
+    compressed.filter(|compressed| compressed.len() < value.len() - value.len() / 8)
+}
+
+/// Fills at most the capacity of `out`, and returns the length.
+pub(crate) fn decompress(compressed: &[u8], out: &mut Vec<u8>) -> Option<usize> {
+    DECOMPRESSOR
+        .with_borrow_mut(|decompressor| decompressor.decompress_to_buffer(compressed, out).ok())
+}
+
+fn fill_random(bytes: &mut [u8]) {
+    getrandom::fill(bytes).expect("the operating system gives random bytes");
+}
+
+/// Bytes from the operating system's secure generator.
+pub fn random_bytes<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    fill_random(&mut bytes);
+    bytes
+}
+
+/// A record ready for a [`Transaction`](crate::Transaction).
+#[derive(Debug)]
+pub struct Sealed {
+    draft: Draft,
+    pub(crate) body_digest: Hash,
+    pub(crate) statement: Hash,
+    pub(crate) stored_body: Vec<u8>,
+}
+
+impl Deref for Sealed {
+    type Target = Draft;
+
+    fn deref(&self) -> &Draft {
+        &self.draft
+    }
+}
+
+/// Seals the records of one batch or stream.
+pub struct Sealer {
+    hasher: Hasher,
+    /// Fetched in growing amounts, and never shared, so that a forked process repeats none.
+    entropy: Vec<u8>,
+}
+
+impl Sealer {
+    /// A sealer for this ledger.
+    pub fn new(identity: &Identity) -> Self {
+        Self { hasher: Hasher::new(identity.origin()), entropy: Vec::new() }
+    }
+
+    fn random<const N: usize>(&mut self) -> [u8; N] {
+        if self.entropy.len() < N {
+            self.entropy.resize((2 * self.entropy.capacity()).clamp(32, MAX_ENTROPY_BYTES), 0);
+            fill_random(&mut self.entropy);
+        }
+        let bytes = *self.entropy.last_chunk().expect("just refilled");
+        self.entropy.truncate(self.entropy.len() - N);
+        bytes
+    }
+
+    /// Salts and hashes `draft`, first giving it a UUID if it has no id.
+    pub fn seal(&mut self, mut draft: Draft) -> Sealed {
+        if draft.id().is_empty() {
+            let millis = (time::now() / (SECOND / 1000)) as u64;
+            let id = uuid::Builder::from_unix_timestamp_millis(millis, &self.random()).into_uuid();
+            draft.assign_id(id.hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer()));
+        }
+        let (salt, body) = (self.random(), draft.body());
+        let body_digest = self.hasher.body(&salt, &body);
+        let statement = self.hasher.statement(
+            &draft.header(),
+            draft.supersedes(),
+            draft.derived_from(),
+            &body_digest,
+        );
+        let compressed = compress(body.value);
+        let plain_bytes: usize = body.parts().iter().map(|part| part.len()).sum();
+        let saved_bytes = compressed.as_ref().map_or(0, |value| body.value.len() - value.len());
+        let mut stored_body = Vec::with_capacity(plain_bytes - saved_bytes + 48);
+        entry::encode_body(&mut stored_body, &salt, &body_digest, &body, compressed.as_deref());
+        Sealed { draft, body_digest, statement, stored_body }
+    }
+
+    /// Starts the audit record of one of the ledger's own actions, done for `producer` or else by
+    /// the ledger itself.
+    pub fn audit_signal(action: Action, producer: Option<&Producer>, rationale: &str) -> Signal {
+        let ledger = || Producer::LEDGER.parse().expect("the ledger's own name is a producer");
+        let producer = producer.cloned().unwrap_or_else(ledger);
+        Signal::new(Default::default(), None, producer, rationale)
+            .kind("audit")
+            .detail("action", action.name())
+    }
+
+    /// Seals a signal that the ledger writes itself.
+    pub fn seal_own(&mut self, signal: &Signal) -> Result<Sealed, Vec<whyledger_schema::Fault>> {
+        Ok(self.seal(signal.to_draft(Author::Ledger)?))
+    }
+}

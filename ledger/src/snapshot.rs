@@ -1,0 +1,253 @@
+//! The log at one moment, through its index. A snapshot never changes and holds no lock.
+
+use std::{ops::RangeInclusive, sync::Arc};
+
+use whyledger_schema::{Code, Hash, Seq};
+
+use crate::{
+    Entries, Entry, Error, Identity, Position, Result, Store,
+    commit::entry_damage,
+    entry::PREFIX_BYTES,
+    index::{Column, Folder, Layout, Postings, Run, TREE_LEVEL, Table, replay, stored_nodes},
+    merkle::{Frontier, Subtree, Subtrees},
+};
+
+/// What every snapshot of one open log shares.
+pub(crate) struct Source {
+    pub store: Arc<dyn Store>,
+    pub identity: Identity,
+    pub layout: Layout,
+    pub folder: Folder,
+}
+
+/// The first [`size`](Self::size) records of a log.
+#[derive(Clone)]
+pub struct Snapshot {
+    pub(crate) source: Arc<Source>,
+    /// Adjacent, from record 0.
+    pub(crate) runs: Vec<Arc<Run>>,
+    pub(crate) frontier: Frontier,
+    /// The last erasure whose bodies the runs are sure not to reflect.
+    pub(crate) erased_through: Seq,
+}
+
+impl Snapshot {
+    pub(crate) fn empty(source: Arc<Source>) -> Self {
+        Self {
+            erased_through: source.store.erased_through(),
+            source,
+            runs: Vec::new(),
+            frontier: Frontier::default(),
+        }
+    }
+
+    pub(crate) fn push(&mut self, (run, frontier): (Run, Frontier)) {
+        self.runs.push(Arc::new(run));
+        self.frontier = frontier;
+    }
+
+    pub(crate) fn replace_from(&mut self, start: usize, merged: Run) {
+        self.runs.truncate(start);
+        self.runs.push(Arc::new(merged));
+    }
+
+    pub(crate) fn store(&self) -> &dyn Store {
+        &*self.source.store
+    }
+
+    /// Where the commit after this snapshot starts.
+    #[inline]
+    pub(crate) fn end(&self) -> Position {
+        self.runs.last().map_or(Position::default(), |run| run.span.next_position())
+    }
+
+    #[inline]
+    pub(crate) fn is_current(&self) -> bool {
+        self.end() >= self.store().head() && self.erased_through == self.store().erased_through()
+    }
+
+    /// The number of records.
+    #[inline]
+    pub fn size(&self) -> Seq {
+        self.runs.last().map_or(0, |run| run.span.end)
+    }
+
+    /// The root of the tree.
+    pub fn root(&self) -> Hash {
+        self.runs.last().map_or_else(|| self.frontier.root(), |run| Hash(run.span.root))
+    }
+
+    /// Who the ledger is.
+    #[inline]
+    pub fn identity(&self) -> &Identity {
+        &self.source.identity
+    }
+
+    /// Reads from a run, or from its replacement if it proves damaged.
+    #[inline]
+    pub(crate) fn read<'a, T>(
+        &'a self,
+        run: &'a Run,
+        read: impl Fn(&'a Run) -> Option<T>,
+    ) -> Result<T> {
+        match read(run) {
+            Some(found) => Ok(found),
+            None => read(self.replacement(run)?).ok_or_else(|| self.beyond_end(run.span.end)),
+        }
+    }
+
+    #[cold]
+    fn replacement<'a>(&self, run: &'a Run) -> Result<&'a Run> {
+        if let Some(replacement) = run.replacement.get() {
+            return Ok(replacement);
+        }
+        let span = run.span;
+        // With its file gone, whoever next assembles a snapshot writes it anew.
+        self.source.folder.remove(&(span.start..span.end));
+        let frontier = Frontier::of(self, span.start)?;
+        let (rebuilt, _) =
+            replay(self, frontier, Position(span.first_commit), |size, _| size >= span.end)?;
+        Ok(run.replacement.get_or_init(|| Box::new(rebuilt)))
+    }
+
+    #[cold]
+    fn beyond_end(&self, seq: Seq) -> Error {
+        Error::damage(
+            Code::Incomplete,
+            seq,
+            None,
+            "it is referred to, but the log does not hold it",
+        )
+    }
+
+    /// The runs from the one that holds `seq` onwards. Most records are in the first few.
+    #[inline]
+    fn runs_from(&self, seq: Seq) -> &[Arc<Run>] {
+        &self.runs[self.runs.iter().position(|run| seq < run.span.end).unwrap_or(self.runs.len())..]
+    }
+
+    #[inline]
+    fn run_of(&self, seq: Seq) -> Result<&Run> {
+        self.runs_from(seq).first().map(|run| &**run).ok_or_else(|| self.beyond_end(seq))
+    }
+
+    /// A record's word in a column.
+    #[inline]
+    pub fn word(&self, column: Column, seq: Seq) -> Result<u64> {
+        let run = self.run_of(seq)?;
+        let row = (seq - run.span.start) as usize;
+        self.read(run, |run| run.column(column, row..row + 1)?.first().copied())
+    }
+
+    /// What `table` holds under `key`, run by run, leaving out the runs before the record `from`.
+    #[inline]
+    pub fn postings(
+        &self,
+        table: Table,
+        key: u32,
+        from: Seq,
+    ) -> impl DoubleEndedIterator<Item = Result<Postings<'_>>> {
+        self.runs_from(from).iter().map(move |run| self.read(run, |run| run.find(table, key)))
+    }
+
+    /// Shows `visit` each record that the runs from `from` onwards filed under `key`.
+    #[inline]
+    pub fn for_each_posting(
+        &self,
+        table: Table,
+        key: u32,
+        from: Seq,
+        mut visit: impl FnMut(Seq),
+    ) -> Result<()> {
+        for run in self.runs_from(from) {
+            self.read(run, |run| run.find(table, key))?.seqs().for_each(&mut visit);
+        }
+        Ok(())
+    }
+
+    /// What the run that holds the record `seq` filed under `key`.
+    #[inline]
+    pub fn postings_beside(&self, table: Table, key: u32, seq: Seq) -> Result<Postings<'_>> {
+        self.read(self.run_of(seq)?, |run| run.find(table, key))
+    }
+
+    /// What the run that holds the record `seq` filed under any of `keys`.
+    pub fn range_beside(
+        &self,
+        table: Table,
+        keys: RangeInclusive<u32>,
+        seq: Seq,
+    ) -> Result<Postings<'_>> {
+        self.read(self.run_of(seq)?, |run| run.find_range(table, keys.clone()))
+    }
+
+    /// The record after the last in the run that holds `seq`.
+    pub fn run_end(&self, seq: Seq) -> Result<Seq> {
+        Ok(self.run_of(seq)?.span.end)
+    }
+
+    /// Whether `table` holds anything at all.
+    pub fn has_postings(&self, table: Table) -> bool {
+        self.runs.iter().any(|run| run.has_postings(table))
+    }
+
+    /// The record with this id.
+    pub fn find(&self, id: &str) -> Result<Option<Entry<'_>>> {
+        self.find_by_key(self.identity().index_key(0, id), id)
+    }
+
+    #[inline]
+    pub(crate) fn find_by_key(&self, key: u32, id: &str) -> Result<Option<Entry<'_>>> {
+        for postings in self.postings(Table::IDS, key, 0) {
+            for seq in postings?.seqs() {
+                let entry = self.entry(seq)?;
+                if entry.header.id == id {
+                    return Ok(Some(entry));
+                }
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// The stored entry of `seq`, which starts at `position`.
+#[inline]
+pub(crate) fn entry_at(store: &dyn Store, seq: Seq, position: Position) -> Result<Entry<'_>> {
+    let mut wanted_bytes = PREFIX_BYTES;
+    loop {
+        let bytes = store.read(position, wanted_bytes)?;
+        wanted_bytes = match Entry::decode(bytes, seq, position) {
+            Ok(entry) => return Ok(entry),
+            Err(Some(needed_bytes)) if bytes.len() >= wanted_bytes => needed_bytes,
+            Err(needed_bytes) => return Err(entry_damage(seq, position, needed_bytes.is_some())),
+        };
+    }
+}
+
+impl Entries for Snapshot {
+    #[inline]
+    fn entry(&self, seq: Seq) -> Result<Entry<'_>> {
+        entry_at(self.store(), seq, Position(self.word(Column::POSITIONS, seq)?))
+    }
+}
+
+impl Subtrees for Snapshot {
+    type Error = Error;
+
+    fn subtree(&self, Subtree { start, level }: Subtree) -> Result<Hash> {
+        let last = start + (1 << level) - 1;
+        let Some(height) = level.checked_sub(TREE_LEVEL) else {
+            let mut frontier = Frontier::default();
+            (start..=last).try_for_each(|seq| {
+                self.entry(seq).map(|entry| frontier.push(Hash(*entry.hash)))
+            })?;
+            return Ok(frontier.root());
+        };
+        // A leaf completes its nodes from the lowest up, after all that earlier leaves completed.
+        let run = self.run_of(last)?;
+        let node = (stored_nodes(last) + u64::from(height) - stored_nodes(run.span.start)) as usize;
+        let words: [u64; 4] = self
+            .read(run, |run| run.column(Column::TREE, 4 * node..4 * node + 4)?.try_into().ok())?;
+        Ok(Hash(bytemuck::cast(words)))
+    }
+}

@@ -165,6 +165,20 @@ impl Snapshot {
         Ok(())
     }
 
+    /// Shows `visit` each of the sorted records `keys` with each later record filed under it.
+    #[inline]
+    pub fn join(&self, table: Table, keys: &[Seq], mut visit: impl FnMut(Seq, Seq)) -> Result<()> {
+        let Some(first) = keys.first() else { return Ok(()) };
+        for run in self.runs_from(*first).iter().filter(|run| run.has_postings(table)) {
+            for key in keys.iter().copied().take_while(|key| *key < run.span.end) {
+                self.read(run, |run| run.find(table, key as u32))?
+                    .seqs()
+                    .for_each(|seq| visit(key, seq));
+            }
+        }
+        Ok(())
+    }
+
     /// What the run that holds the record `seq` filed under `key`.
     #[inline]
     pub fn postings_beside(&self, table: Table, key: u32, seq: Seq) -> Result<Postings<'_>> {
@@ -184,11 +198,6 @@ impl Snapshot {
     /// The record after the last in the run that holds `seq`.
     pub fn run_end(&self, seq: Seq) -> Result<Seq> {
         Ok(self.run_of(seq)?.span.end)
-    }
-
-    /// Whether `table` holds anything at all.
-    pub fn has_postings(&self, table: Table) -> bool {
-        self.runs.iter().any(|run| run.has_postings(table))
     }
 
     /// The record with this id.

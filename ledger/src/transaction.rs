@@ -1,5 +1,7 @@
 //! Records staged for one commit.
 
+use std::sync::Arc;
+
 use hashbrown::HashTable;
 use whyledger_schema::{
     Hash, Seq,
@@ -37,7 +39,7 @@ pub(crate) struct Staging {
 
 /// The log as it stands, with the records staged on top of it. They are committed together.
 pub struct Transaction<'a> {
-    snapshot: &'a Snapshot,
+    snapshot: &'a Arc<Snapshot>,
     staging: &'a mut Staging,
     hasher: Hasher,
     recorded_at: Micros,
@@ -49,7 +51,7 @@ fn spread(key: u32) -> u64 {
 }
 
 impl<'a> Transaction<'a> {
-    pub(crate) fn begin(snapshot: &'a Snapshot, staging: &'a mut Staging) -> Result<Self> {
+    pub(crate) fn begin(snapshot: &'a Arc<Snapshot>, staging: &'a mut Staging) -> Result<Self> {
         staging.commit.clear();
         staging.commit.resize(HEADER_BYTES, 0);
         staging.offsets.clear();
@@ -66,7 +68,7 @@ impl<'a> Transaction<'a> {
     }
 
     /// The log without the staged records. No other writer can change it meanwhile.
-    pub fn snapshot(&self) -> &'a Snapshot {
+    pub fn snapshot(&self) -> &'a Arc<Snapshot> {
         self.snapshot
     }
 

@@ -33,6 +33,8 @@ pub struct Draft {
     produced_at: Option<Micros>,
     org: Option<Box<str>>,
     findings: Findings,
+    /// Where each parent was listed, if dropping repeats or adding the superseded one changed the list.
+    listed_positions: Option<Box<[usize]>>,
     /// The details as sent, where a `payloadHash` was added to them.
     sent_details: Option<Box<str>>,
 }
@@ -83,26 +85,34 @@ impl Draft {
         self.findings.level_change
     }
 
-    /// What the details contribute to the control section.
-    pub fn control(&self) -> Control {
-        let level = self.level_change().map(|(_, level)| level);
-        Control { level, correct: self.findings.correct, ..Control::default() }
+    /// Adds what the details contribute to the control section.
+    pub fn fill_control(&self, control: &mut Control) {
+        control.level = self.level_change().map(|(_, level)| level);
+        control.correct = self.findings.correct;
     }
 
-    /// A pointer to the first permanent field in which this differs from the stored record of the
+    /// Where the `derivedFrom` that was sent first lists the parent `id`.
+    pub fn listed_position(&self, id: &str) -> Option<usize> {
+        let position = self.derived_from().position(|parent| parent == id)?;
+        self.listed_positions
+            .as_ref()
+            .map_or(Some(position), |listed| listed.get(position).copied())
+    }
+
+    /// The first permanent field in which this differs from the stored record of the
     /// same id.
     pub fn header_difference(&self, stored: &Record) -> Option<&'static str> {
         let (sent, kept) = (self.header(), stored.header());
         let checks = [
-            (sent.producer == kept.producer, "/provenance/producedBy"),
-            (sent.kind == kept.kind, "/kind"),
-            (self.produced_at == kept.produced_at.and_then(time::micros), "/provenance/producedAt"),
-            (sent.confidence == kept.confidence, "/confidence"),
-            (sent.visibility == kept.visibility, "/visibility"),
-            (self.supersedes() == stored.supersedes(), "/supersedes"),
-            (self.derived_from().eq(stored.derived_from()), "/provenance/derivedFrom"),
+            (sent.producer == kept.producer, "producedBy"),
+            (sent.kind == kept.kind, "kind"),
+            (self.produced_at == kept.produced_at.and_then(time::micros), "producedAt"),
+            (sent.confidence == kept.confidence, "confidence"),
+            (sent.visibility == kept.visibility, "visibility"),
+            (self.supersedes() == stored.supersedes(), "supersedes"),
+            (self.derived_from().eq(stored.derived_from()), "derivedFrom"),
         ];
-        checks.into_iter().find(|(same, _)| !same).map(|(_, pointer)| pointer)
+        checks.into_iter().find(|(same, _)| !same).map(|(_, field)| field)
     }
 
     /// Whether `stored` is this body, key order aside.

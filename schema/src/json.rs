@@ -12,7 +12,7 @@ use crate::{Code, Fault, limits};
 
 /// A JSON string, borrowed unless it has escapes.
 #[derive(Deserialize)]
-pub(crate) struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
+pub struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
 
 /// An object's members in order, repeats included.
 struct Members<'a>(Vec<(Cow<'a, str>, &'a RawValue)>);

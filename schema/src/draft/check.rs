@@ -28,7 +28,8 @@ impl Draft {
         if !members.is_object {
             return Err(vec![Fault::new(Code::WrongType, "", "a record is a JSON object")]);
         }
-        let mut checker = Checker { faults: members.faults.clone(), author };
+        let mut checker =
+            Checker { faults: members.faults.clone(), author, listed_positions: None };
         match checker.record(&members, size_bytes) {
             Some(draft) if checker.faults.is_empty() => Ok(draft),
             _ => Err(checker.faults),
@@ -40,6 +41,7 @@ impl Draft {
 struct Checker {
     faults: Vec<Fault>,
     author: Author,
+    listed_positions: Option<Box<[usize]>>,
 }
 
 /// An optional member that is `null` counts as absent.
@@ -112,6 +114,7 @@ impl Checker {
             produced_at: produced_at.map(|(_, micros)| micros),
             org: org.map(Box::from),
             findings,
+            listed_positions: self.listed_positions.take(),
             sent_details,
         })
     }
@@ -246,11 +249,16 @@ impl Checker {
         let mut ids: Vec<_> = listed
             .filter_map(|(index, id)| self.id(id.get(), || format!("{PARENTS}/{index}")))
             .collect();
+        let listed_count = ids.len();
         ids.extend(supersedes.map(Cow::Borrowed));
-        let (mut count, mut repeats) = (0, Repeats::default());
-        for id in ids.iter().filter(|id| !repeats.seen(id)) {
-            content.push_parent(id);
-            count += 1;
+        let firsts = || {
+            let mut repeats = Repeats::default();
+            ids.iter().enumerate().filter(move |(_, id)| !repeats.seen(id))
+        };
+        let count = firsts().map(|(_, id)| content.push_parent(id)).fold(0, |count, ()| count + 1);
+        if count != listed_count || supersedes.is_some() {
+            let positions = firsts().map(|(position, _)| position);
+            self.listed_positions = Some(positions.take_while(|at| *at < listed_count).collect());
         }
         content.close(Part::Parents);
         (self.faults.len() == faults_before).then_some(count)

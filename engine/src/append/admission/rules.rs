@@ -1,0 +1,244 @@
+//! The rules of one record that need the ledger: its id, its parents and its producer's rights.
+
+use whyledger_ledger::{BodyBuffer, Entries, Entry, Parent, Sealed};
+use whyledger_schema::{
+    Body, Code, Control, Draft, Fault, GapCode, Hash, Kind, ProducerType, Receipt, Record, Seq,
+    Stamp,
+    json::excerpt,
+    time::{self, Micros, SECOND},
+};
+
+use super::{Admission, NewGap};
+use crate::{Result, roster};
+
+/// How far clocks may disagree before that is a gap.
+const CLOCK_TOLERANCE: Micros = 60 * SECOND;
+const PRODUCER: &str = "/provenance/producedBy";
+
+pub(super) enum Verdict {
+    Accepted(Receipt),
+    Refused(Fault),
+    NoParent,
+}
+
+/// Where `record` names the parent `id`.
+pub(super) fn parent_pointer(record: &Draft, id: &str) -> String {
+    match record.listed_position(id) {
+        Some(position) => format!("/provenance/derivedFrom/{position}"),
+        None => "/supersedes".into(),
+    }
+}
+
+impl Admission<'_, '_> {
+    /// Stages one record if it is new and allowed. `control` is an importer's.
+    pub(super) fn stage(&mut self, record: &Sealed, control: Option<Control>) -> Result<Verdict> {
+        if let Some(fault) = self.check_producer(record)? {
+            return Ok(Verdict::Refused(fault));
+        }
+        if let Some(stored) = self.transaction.find(record.id())? {
+            return self.retry(record, &stored);
+        }
+
+        self.parents.clear();
+        let (mut superseded, mut later_parent) = (None, None);
+        for id in record.derived_from() {
+            let Some(parent) = self.transaction.find(id)? else { return Ok(Verdict::NoParent) };
+            if Kind::of(parent.header.kind).is_bookkeeping() {
+                let why = format!(
+                    "{} is of kind \"{}\", which is no part of any lineage",
+                    excerpt(id),
+                    parent.header.kind
+                );
+                return Ok(Verdict::Refused(Fault::new(
+                    Code::AuditParent,
+                    parent_pointer(record, id),
+                    why,
+                )));
+            }
+            let is_superseded = record.supersedes() == Some(id);
+            let fault = if is_superseded { self.check_superseding(record, &parent)? } else { None };
+            if let Some(fault) = fault
+                .map_or_else(|| self.check_level_change(record, &parent), |fault| Ok(Some(fault)))?
+            {
+                return Ok(Verdict::Refused(fault));
+            }
+            superseded = superseded.or(is_superseded.then_some(parent.seq));
+            later_parent = later_parent.or_else(|| is_inverted(record, &parent).then_some(id));
+            self.parents.push(Parent { seq: parent.seq, hash: Hash(*parent.hash) });
+        }
+
+        let control = self.control_text(record, control);
+        let (seq, hash) = self.transaction.push(record, &self.parents, superseded, &control);
+        self.successors.extend(superseded.map(|superseded| (superseded, seq)));
+        if let Some((_, level)) = record.level_change() {
+            self.levels.entry(self.parents[0].seq).or_default().push((seq, level));
+        }
+        self.note_gaps(record, seq, later_parent);
+        Ok(Verdict::Accepted(Receipt {
+            id: record.id().into(),
+            seq,
+            hash,
+            duplicate: false,
+            gaps: Vec::new(),
+        }))
+    }
+
+    fn control_text(&self, record: &Sealed, importers: Option<Control>) -> String {
+        let has_own = matches!(record.rule_kind(), Kind::Visibility | Kind::Outcome);
+        if !has_own && importers.is_none() && self.access.token.is_none() {
+            return String::new();
+        }
+        let mut control = Control { token: self.access.token, ..importers.unwrap_or_default() };
+        record.fill_control(&mut control);
+        control.targets.extend(control.level.map(|_| self.parents[0].seq));
+        control.to_text()
+    }
+
+    pub(super) fn check_producer(&mut self, record: &Draft) -> Result<Option<Fault>> {
+        let (producer, org) = (record.produced_by(), &self.view.snapshot().identity().org);
+        let refuse = |code, pointer, why| Ok(Some(Fault::new(code, pointer, why)));
+        if let Some(named) = record.org().filter(|named| named != org) {
+            return refuse(
+                Code::ForeignOrg,
+                "/org",
+                format!("this is the ledger of {}, not of {}", excerpt(org), excerpt(named)),
+            );
+        }
+        if !self.access.may_write_as(producer) {
+            return refuse(
+                Code::Forbidden,
+                PRODUCER,
+                format!("this token may not write as {}", excerpt(producer)),
+            );
+        }
+        if record.producer_type() == ProducerType::Reviewer {
+            if !self.roster.contains_key(producer) {
+                self.roster.insert(producer.into(), roster::allows(&self.view, producer)?);
+            }
+            if !self.roster[producer] {
+                return refuse(
+                    Code::NotOnRoster,
+                    PRODUCER,
+                    format!("{} is not on the roster of {}", excerpt(producer), excerpt(org)),
+                );
+            }
+        }
+        Ok(None)
+    }
+
+    /// The same id again is a retry if it says the same, and otherwise a conflict.
+    fn retry(&self, record: &Sealed, entry: &Entry<'_>) -> Result<Verdict> {
+        let marks = self.stored_marks(entry.seq)?;
+        let mut stored = Record::default();
+        self.transaction.begin_record(entry, &entry.links()?, &mut stored)?;
+        stored.finish(&Body::default(), "", Stamp::default());
+        let difference = match record.header_difference(&stored) {
+            None if marks.erasure.is_none() => {
+                let mut buffer = BodyBuffer::default();
+                let (_, body) = entry
+                    .body(&mut buffer)
+                    .ok_or_else(|| entry.damage("its body is altered or missing"))?;
+                // Which member differs would say something of a body that the sender may not read.
+                (!record.has_body(&body)).then_some("body")
+            }
+            difference => difference,
+        };
+        if let Some(field) = difference {
+            let why = format!(
+                "{} is already the id of record {}, whose {field} differs; a correction is a new record that supersedes it",
+                excerpt(record.id()),
+                entry.seq
+            );
+            return Ok(Verdict::Refused(Fault::new(Code::Conflict, "/id", why)));
+        }
+        let reader = self.view.clone().with_clearance(self.access.grant.clearance);
+        let gaps = marks.gaps.iter().map(|gap| reader.gap(*gap)).collect::<Result<_, _>>()?;
+        Ok(Verdict::Accepted(Receipt {
+            id: record.id().into(),
+            seq: entry.seq,
+            hash: Hash(*entry.hash),
+            duplicate: true,
+            gaps,
+        }))
+    }
+
+    /// What committed records say of `seq`, which may itself be only staged.
+    pub fn stored_marks(&self, seq: Seq) -> Result<whyledger_query::Marks> {
+        Ok(if seq < self.view.size() { self.view.marks(seq)? } else { Default::default() })
+    }
+
+    fn check_superseding(&self, record: &Sealed, old: &Entry<'_>) -> Result<Option<Fault>> {
+        let refuse = |code, why| Ok(Some(Fault::new(code, "/supersedes", why)));
+        let id = || excerpt(old.header.id);
+        if let Some(successor) =
+            self.successors.get(&old.seq).copied().or(self.stored_marks(old.seq)?.successor)
+        {
+            let successor = excerpt(self.transaction.id(successor)?);
+            return refuse(
+                Code::AlreadySuperseded,
+                format!("{} is already superseded by {successor}; supersede that instead", id()),
+            );
+        }
+        if ProducerType::of(old.header.producer) == Some(ProducerType::Reviewer)
+            && record.producer_type() != ProducerType::Reviewer
+        {
+            return refuse(
+                Code::ReviewerOnly,
+                format!("{} is a reviewer's, so only a reviewer may supersede it", id()),
+            );
+        }
+        Ok(None)
+    }
+
+    #[inline]
+    fn check_level_change(&self, record: &Sealed, target: &Entry<'_>) -> Result<Option<Fault>> {
+        let Some((previous, level)) = record.level_change() else { return Ok(None) };
+        let staged =
+            self.levels.get(&target.seq).and_then(|levels| levels.last()).map(|(_, level)| *level);
+        let current =
+            staged.or(self.stored_marks(target.seq)?.level).unwrap_or(target.header.visibility);
+        Ok(if previous != current {
+            let why = format!("{} is {current} now, not {previous}", excerpt(target.header.id));
+            Some(Fault::new(Code::StaleLevel, "/provenance/details/previousLevel", why))
+        } else {
+            let why = "only an admin may lower a record's level";
+            (level < current && !self.access.is_admin())
+                .then(|| Fault::new(Code::Forbidden, "/provenance/details/level", why))
+        })
+    }
+
+    fn note_gaps(&mut self, record: &Sealed, target: Seq, later_parent: Option<&str>) {
+        let mut note = |code, message| {
+            self.unwritten_gaps.push(NewGap { code, target, message, fingerprint: None })
+        };
+        let is_machines =
+            matches!(record.producer_type(), ProducerType::Agent | ProducerType::System);
+        let starts_a_chain = matches!(record.rule_kind(), Kind::Investigation | Kind::Audit);
+        if is_machines && !starts_a_chain && self.parents.is_empty() {
+            note(
+                GapCode::Ungrounded,
+                format!("{} gave nothing that it derives from", record.produced_by()),
+            );
+        }
+        if let Some(parent) = later_parent {
+            note(
+                GapCode::TimeInversion,
+                format!("it was produced over a minute before its parent {}", excerpt(parent)),
+            );
+        } else if record
+            .produced_micros()
+            .is_some_and(|at| at > self.transaction.recorded_at() + CLOCK_TOLERANCE)
+        {
+            note(
+                GapCode::TimeInversion,
+                "it claims a time over a minute after it was recorded".into(),
+            );
+        }
+    }
+}
+
+#[inline]
+fn is_inverted(record: &Sealed, parent: &Entry<'_>) -> bool {
+    let times = record.produced_micros().zip(parent.header.produced_at.and_then(time::micros));
+    times.is_some_and(|(child, parent)| child + CLOCK_TOLERANCE < parent)
+}

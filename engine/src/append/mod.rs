@@ -1,0 +1,84 @@
+//! Appending: a batch is checked and hashed by its caller, then admitted and committed in turn.
+
+mod admission;
+mod batch;
+mod order;
+mod queue;
+mod stream;
+
+use std::io::Read;
+
+pub(crate) use admission::{Admission, NewGap};
+pub(crate) use order::parents_first;
+pub(crate) use queue::Queue;
+use serde::Serialize;
+pub use stream::StreamOptions;
+use whyledger_ledger::Sealer;
+use whyledger_schema::{Author, Entry, Place, Receipt, Signal, Splitter};
+
+use self::batch::Batch;
+use crate::{Ledger, Result, access::Right, text};
+
+impl Ledger {
+    /// Appends one signal. Once this returns, the record survives a power cut. Appends from
+    /// several threads share a sync.
+    ///
+    /// # Errors
+    /// [`Error::Refused`](crate::Error::Refused) if it breaks a rule; the refusal is recorded as a gap.
+    pub fn append<T: Serialize>(&self, signal: Signal<T>) -> Result<Receipt> {
+        Ok(self.append_signals([(Place::default(), signal)])?.remove(0))
+    }
+
+    /// Appends signals with one sync, all or nothing. A child may come before its parents. The
+    /// receipts are in the order of the signals.
+    pub fn append_all<T: Serialize>(
+        &self,
+        signals: impl IntoIterator<Item = Signal<T>>,
+    ) -> Result<Vec<Receipt>> {
+        self.append_signals(
+            (0..).map(|index| Place { line: None, index: Some(index) }).zip(signals),
+        )
+    }
+
+    fn append_signals<T: Serialize>(
+        &self,
+        signals: impl IntoIterator<Item = (Place, Signal<T>)>,
+    ) -> Result<Vec<Receipt>> {
+        self.access.require(Right::Append)?;
+        let (mut batch, mut sealer) = (Batch::default(), Sealer::new(self.log().identity()));
+        for (place, signal) in signals {
+            let draft = signal.to_draft(Author::Caller);
+            let refused_producer =
+                draft.is_err().then(|| signal.provenance.produced_by.to_string());
+            batch.push(Entry { place, draft, refused_producer }, None, &mut sealer);
+        }
+        self.submit(batch)
+    }
+
+    /// Appends one JSON record, an array of them, or NDJSON, with one sync, all or nothing.
+    pub fn append_json(&self, json: impl AsRef<[u8]>) -> Result<Vec<Receipt>> {
+        self.access.require(Right::Append)?;
+        let (mut batch, mut sealer) = (Batch::default(), Sealer::new(self.log().identity()));
+        let mut decoded = Vec::with_capacity(json.as_ref().len());
+        text::utf8(json.as_ref()).read_to_end(&mut decoded)?;
+        Splitter::default().split(&decoded, true, |entry| batch.push(entry, None, &mut sealer));
+        self.submit(batch)
+    }
+
+    fn submit(&self, batch: Batch) -> Result<Vec<Receipt>> {
+        if batch.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.shared.queue.submit(self.log(), batch, self.access.clone())
+    }
+
+    /// Lets `stage` write records of the ledger's own in one commit, with no other writer at work.
+    pub(crate) fn administer<T>(
+        &self,
+        mut stage: impl FnMut(&mut Admission<'_, '_>) -> Result<T>,
+    ) -> Result<T> {
+        self.log().transact(|transaction| {
+            stage(&mut Admission::new(self.log(), transaction, self.access.clone()))
+        })
+    }
+}

@@ -1,0 +1,334 @@
+//! Verifies a bundle in one pass, with nothing but the ledger's public key.
+
+use std::{
+    collections::BTreeMap,
+    io::{BufRead, BufReader, Read},
+};
+
+use foldhash::HashMap;
+use whyledger_ledger::{
+    Checkpoint, VerifierKey,
+    merkle::{Frontier, cover},
+};
+use whyledger_query::SeqSet;
+use whyledger_schema::{
+    Action, Code, Control, Fault, Hash, Seq,
+    hashing::{Hasher, Leaf},
+    json::{self, excerpt},
+    limits,
+};
+use whyledger_views::terminal::counted;
+
+use super::{
+    Preamble, Skip, VERSION,
+    line::{HashedRecord, Line, LineReader, malformed},
+};
+use crate::{
+    Result, Scope, Verification, VerifyOptions, Withheld, text, verify::earlier_checkpoint,
+};
+
+/// Writing a body as a string at most doubles it.
+const LINE_BYTES: u64 = 3 * limits::RECORD_BYTES as u64;
+
+/// Verifies a bundle against the key of the ledger that it claims to come from. What is wrong is
+/// in the report, with its line; an error means that the input could not be read.
+pub fn verify_bundle(
+    bundle: impl Read,
+    key: &VerifierKey,
+    options: &VerifyOptions<'_>,
+) -> Result<Verification> {
+    let mut input = BufReader::with_capacity(256 << 10, text::utf8(bundle));
+    let (mut line, mut number) = (Vec::new(), 0);
+    let (mut reader, mut checker) = (LineReader::new(key.name()), None::<Checker>);
+    let fault = loop {
+        line.clear();
+        number += 1;
+        if (&mut input).take(LINE_BYTES).read_until(b'\n', &mut line)? == 0 {
+            break checker.as_mut().map_or(Err(not_a_bundle()), Checker::finish).err();
+        }
+        let checked = match &mut checker {
+            _ if line.trim_ascii().is_empty() => Ok(()),
+            Some(checker) => checker.line(reader.read(&line), number),
+            None => Checker::start(&line, key, options).map(|started| checker = Some(started)),
+        };
+        if let Err(fault) = checked {
+            break Some(fault);
+        }
+        if let Some(progress) = options.progress.filter(|_| number % 4096 == 0) {
+            progress(number);
+        }
+    };
+    let mut report = checker.map(|checker| checker.report).unwrap_or_default();
+    report.faults.extend(
+        fault.map(|fault| if fault.line.is_some() { fault } else { fault.on_line(number) }),
+    );
+    Ok(report.conclude())
+}
+
+fn not_a_bundle() -> Fault {
+    let why = "this is not a whyledger bundle, which is uncompressed text with {\"bundle\":\"whyledger/1\",...} on its first line";
+    Fault::new(Code::InvalidDocument, "", why)
+}
+
+struct Checker {
+    report: Verification,
+    key: VerifierKey,
+    checkpoint: Checkpoint,
+    earlier: Option<Checkpoint>,
+    earlier_root: Option<Hash>,
+    hasher: Hasher,
+    frontier: Frontier,
+    records: HashMap<Box<str>, (Seq, Hash)>,
+    /// The records whose stated ancestors are all in the bundle.
+    grounded: SeqSet,
+    /// The late links: each child, its parent, and the link's line.
+    links: Vec<(Seq, Seq, u64)>,
+    /// The lines of records marked as erased, until an erasure accounts for them.
+    unexplained: BTreeMap<Seq, u64>,
+    parent_hashes: Vec<Hash>,
+}
+
+impl Checker {
+    fn start(line: &[u8], key: &VerifierKey, options: &VerifyOptions<'_>) -> Result<Self, Fault> {
+        let line = std::str::from_utf8(line).map_err(|_| not_a_bundle())?;
+        let version = json::member(line, "bundle").and_then(json::text).ok_or_else(not_a_bundle)?;
+        if version != VERSION {
+            let why = format!(
+                "this release reads bundles of format {VERSION:?}, not {}",
+                excerpt(&version)
+            );
+            return Err(Fault::new(Code::InvalidDocument, "/bundle", why));
+        }
+        let preamble: Preamble = serde_json::from_str(line).map_err(|error| malformed(&error))?;
+        if preamble.root.is_some() != (preamble.scope == Scope::Why) {
+            return Err(Fault::new(
+                Code::InvalidDocument,
+                "/root",
+                "a why-bundle, and no other, names its root",
+            ));
+        }
+        let checkpoint = Checkpoint::verify(&preamble.checkpoint, key);
+        Ok(Self {
+            checkpoint: checkpoint.map_err(|error| {
+                Fault::new(Code::BadCheckpoint, "/checkpoint", error.to_string())
+            })?,
+            report: Verification {
+                scope: preamble.scope,
+                root: preamble.root,
+                ..Verification::default()
+            },
+            key: key.clone(),
+            earlier: earlier_checkpoint(options, key)?,
+            earlier_root: None,
+            hasher: Hasher::new(key.name()),
+            frontier: Frontier::default(),
+            records: HashMap::default(),
+            grounded: SeqSet::default(),
+            links: Vec::new(),
+            unexplained: BTreeMap::new(),
+            parent_hashes: Vec::new(),
+        })
+    }
+
+    fn line(&mut self, line: Result<Line<'_>, Fault>, number: u64) -> Result<(), Fault> {
+        let expected = self.frontier.size();
+        let checked = line.and_then(|line| match line {
+            Line::Record(record) => self.record(&record, number),
+            Line::Skip(skip) => self.skip(&skip),
+        });
+        if self.earlier.as_ref().is_some_and(|earlier| earlier.size == self.frontier.size()) {
+            self.earlier_root = Some(self.frontier.root());
+        }
+        checked.map_err(|fault| fault.at_seq(expected))
+    }
+
+    fn expect(&self, from: Seq, to: Seq) -> Result<(), Fault> {
+        let why = match self.frontier.size() {
+            expected if from != expected => {
+                format!("the record is missing or out of order: this line holds record {from}")
+            }
+            _ if to > self.checkpoint.size => {
+                format!("the checkpoint covers only {}", counted(self.checkpoint.size, "record"))
+            }
+            _ => return Ok(()),
+        };
+        Err(Fault::new(Code::Incomplete, "", why))
+    }
+
+    fn skip(&mut self, Skip { from, to, hashes }: &Skip) -> Result<(), Fault> {
+        if self.report.scope == Scope::Ledger {
+            return Err(Fault::new(
+                Code::Incomplete,
+                "/skip",
+                "a bundle of the whole ledger leaves nothing out",
+            ));
+        }
+        self.expect(*from, *to)?;
+        if from >= to || cover(*from..*to).count() != hashes.len() {
+            return Err(Fault::new(
+                Code::Altered,
+                "/skip/hashes",
+                "the hashes do not fit the stretch that is left out",
+            ));
+        }
+        cover(*from..*to).zip(hashes).for_each(|(subtree, hash)| {
+            self.frontier.push_subtree(subtree.level, *hash, |_, _| {})
+        });
+        Ok(())
+    }
+
+    fn record(&mut self, record: &HashedRecord<'_>, number: u64) -> Result<(), Fault> {
+        let (line, seq) = (&record.line, record.line.seq);
+        self.expect(seq, seq.saturating_add(1))?;
+        let is_grounded = self.find_parents(record)?;
+        let leaf = Leaf {
+            seq,
+            recorded_at: record.recorded_at,
+            statement: record.statement,
+            ancestry: self.hasher.ancestry(&self.parent_hashes),
+            control: &line.control,
+            extensions: &record.extensions,
+        };
+        if self.hasher.leaf(&leaf) != line.hash {
+            return Err(Fault::new(
+                Code::Altered,
+                "",
+                format!("{} does not match its hash", excerpt(&line.id)),
+            ));
+        }
+        if self.records.insert((*line.id).into(), (seq, line.hash)).is_some() {
+            return Err(Fault::new(
+                Code::Conflict,
+                "/id",
+                format!("two records have the id {}", excerpt(&line.id)),
+            ));
+        }
+        self.frontier.push(line.hash);
+        self.report.records += 1;
+        if is_grounded {
+            self.grounded.insert(seq);
+        }
+        if line.body_digest.is_some() {
+            self.report.withheld.push(Withheld {
+                id: line.id.to_string(),
+                seq,
+                erased: line.erased,
+            });
+            self.unexplained.extend(line.erased.then_some((seq, number)));
+        }
+        self.apply_control(&line.control, number)
+    }
+
+    /// Fills `parent_hashes`, and tells whether all the record's stated ancestors are in the bundle.
+    fn find_parents(&mut self, record: &HashedRecord<'_>) -> Result<bool, Fault> {
+        let (ids, given) =
+            (&record.line.provenance.derived_from, record.line.parent_hashes.as_deref());
+        let disagrees = || {
+            Fault::new(Code::Altered, "/parentHashes", "the hashes are not those of the parents")
+        };
+        if given.is_some_and(|given| given.len() != ids.len()) {
+            return Err(disagrees());
+        }
+        self.parent_hashes.clear();
+        let mut is_grounded = true;
+        for (index, id) in ids.iter().enumerate() {
+            let present = self.records.get(&*id.0);
+            is_grounded &= present.is_some_and(|(seq, _)| self.grounded.contains(*seq));
+            self.parent_hashes.push(match (present, given.map(|given| given[index])) {
+                (Some((_, hash)), Some(given)) if *hash != given => return Err(disagrees()),
+                (Some((_, hash)), _) => *hash,
+                (None, Some(given)) => given,
+                (None, None) => {
+                    let why = format!("its parent {} is not in the bundle", excerpt(&id.0));
+                    return Err(Fault::new(
+                        Code::Incomplete,
+                        format!("/provenance/derivedFrom/{index}"),
+                        why,
+                    ));
+                }
+            });
+        }
+        Ok(is_grounded)
+    }
+
+    fn apply_control(&mut self, control: &str, number: u64) -> Result<(), Fault> {
+        if !control.contains("\"action\"") {
+            return Ok(());
+        }
+        let control = Control::parse(control)
+            .map_err(|error| Fault::new(Code::InvalidDocument, "/control", json::cause(&error)))?;
+        match (control.action, control.targets.first(), control.parent) {
+            (Some(Action::Erase), ..) => {
+                control.targets.iter().for_each(|target| drop(self.unexplained.remove(target)))
+            }
+            (Some(Action::Link), Some(child), Some(parent)) => {
+                self.links.push((*child, parent, number))
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<(), Fault> {
+        let size = self.frontier.size();
+        if size < self.checkpoint.size {
+            let why = format!(
+                "the bundle is cut off here; its checkpoint covers {}",
+                counted(self.checkpoint.size, "record")
+            );
+            return Err(Fault::new(Code::Incomplete, "", why).at_seq(size));
+        }
+        if self.frontier.root() != self.checkpoint.root {
+            return Err(Fault::new(
+                Code::Altered,
+                "",
+                "the records and the proof do not lead to the root that was signed",
+            ));
+        }
+        if let Some((seq, line)) = self.unexplained.pop_first() {
+            let why = "its body is missing, and no erasure in the bundle accounts for that";
+            return Err(Fault::new(Code::Altered, "/erased", why).at_seq(seq).on_line(line));
+        }
+        self.check_chain()?;
+        self.describe();
+        self.report.hold_to(self.earlier.as_ref(), size, self.earlier_root);
+        Ok(())
+    }
+
+    /// A why-bundle must hold its root, every ancestor, and the ancestors of every late parent.
+    fn check_chain(&self) -> Result<(), Fault> {
+        let Some(root) = &self.report.root else { return Ok(()) };
+        if !self.records.get(&**root).is_some_and(|(seq, _)| self.grounded.contains(*seq)) {
+            let why = format!("{} or one of its ancestors is left out", excerpt(root));
+            return Err(Fault::new(Code::Incomplete, "/root", why).on_line(1));
+        }
+        match self.links.iter().find(|(_, parent, _)| !self.grounded.contains(*parent)) {
+            Some((child, _, line)) => {
+                let why = "its late parent, or an ancestor of that, is left out";
+                Err(Fault::new(Code::Incomplete, "", why).at_seq(*child).on_line(*line))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn describe(&mut self) {
+        let Verification { proved, not_proved, records, root, scope, withheld, .. } =
+            &mut self.report;
+        let (records, size) = (counted(*records, "record"), self.checkpoint.size);
+        proved.push(format!(
+            "its {records} are unchanged, and are in the checkpoint of {size} signed by {}",
+            self.key
+        ));
+        match (scope, root) {
+            (Scope::Ledger, _) => proved.push("it is the whole ledger up to that checkpoint: there are no other records".into()),
+            (_, Some(root)) => {
+                proved.push(format!("no stated ancestor of {} is left out", excerpt(root)));
+                not_proved.push("that the ledger has no other successors, gaps or late links for these records; only a whole ledger shows that".into());
+            }
+            _ => not_proved.push("that these are all the records that match, or all that relate to them; only a whole ledger shows that".into()),
+        }
+        if !withheld.is_empty() {
+            not_proved.push(format!("what the {} withheld said", counted(withheld.len(), "body")));
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! The bundle: records that verify with no ledger at hand. `docs/format.md` describes it.
+//!
+//! After the first line, records stand in order, and a `skip` line stands for each stretch that is
+//! left out. Hashing them all in turn gives the checkpoint's root, so one pass proves every record.
+
+mod check;
+mod line;
+mod write;
+
+use serde::{Deserialize, Serialize};
+use whyledger_schema::{Hash, Seq};
+
+pub use self::check::verify_bundle;
+pub(crate) use self::write::write;
+use crate::Scope;
+
+const VERSION: &str = "whyledger/1";
+
+/// The first line.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Preamble {
+    bundle: String,
+    scope: Scope,
+    /// The id that a why-bundle explains.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    root: Option<String>,
+    checkpoint: String,
+}
+
+/// The records `from..to`, as the roots of the fewest perfect subtrees that make them up.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Skip {
+    from: Seq,
+    to: Seq,
+    hashes: Vec<Hash>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SkipLine {
+    skip: Skip,
+}

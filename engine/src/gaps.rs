@@ -1,0 +1,85 @@
+//! The gap audit, acknowledging a gap, and the guard that a pipeline can stand behind.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use whyledger_ledger::Sealer;
+use whyledger_query::{GapFilter, Gaps, View};
+use whyledger_schema::{
+    Action, Code, Control, Fault, Gap, GapCode, GapStatus, Producer, ProducerType, Seq,
+};
+
+use crate::{Error, Ledger, Result, access::Right, questions::resolve};
+
+/// What a guard fails on, besides open chain gaps.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct GuardOptions {
+    /// Acknowledged gaps count too.
+    pub strict: bool,
+}
+
+/// What a guard found.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Guard {
+    /// Whether nothing was found.
+    pub ok: bool,
+    /// The gaps that fail it.
+    #[serde(flatten)]
+    pub gaps: Gaps,
+}
+
+fn resolve_all(view: &View, ids: &[impl AsRef<str>]) -> Result<Vec<Seq>> {
+    ids.iter().map(|id| resolve(view, id.as_ref())).collect()
+}
+
+impl Ledger {
+    /// The gaps of the whole ledger, refusals included.
+    pub fn gaps(&self, filter: &GapFilter) -> Result<Gaps> {
+        Ok(self.view_for(Right::Audit)?.gaps(None, filter)?)
+    }
+
+    /// The gaps of one record and all that it derives from.
+    pub fn gaps_for(&self, id: impl AsRef<str>, filter: &GapFilter) -> Result<Gaps> {
+        let view = self.view_for(Right::Audit)?;
+        let root = resolve(&view, id.as_ref())?;
+        Ok(view.gaps(Some(&[root]), filter)?)
+    }
+
+    /// Checks the why-chains of `ids`, or the whole ledger if there are none, for open chain gaps.
+    /// A refusal stored nothing, so it belongs to no chain.
+    pub fn guard(&self, ids: &[impl AsRef<str>], options: GuardOptions) -> Result<Guard> {
+        let view = self.view_for(Right::Audit)?;
+        let roots = resolve_all(&view, ids)?;
+        let filter = GapFilter {
+            codes: GapCode::ALL.iter().copied().filter(|code| *code != GapCode::Refused).collect(),
+            statuses: [GapStatus::Open]
+                .into_iter()
+                .chain(options.strict.then_some(GapStatus::Acknowledged))
+                .collect(),
+            ..GapFilter::default()
+        };
+        let gaps = view.gaps(Some(&roots[..]).filter(|roots| !roots.is_empty()), &filter)?;
+        Ok(Guard { ok: gaps.gaps.is_empty(), gaps })
+    }
+
+    /// Records that a reviewer accepts the gap `seq`, and why. The gap itself stays for good.
+    /// Only an open gap changes.
+    pub fn acknowledge(&self, seq: Seq, reviewer: &Producer, reason: &str) -> Result<Gap> {
+        self.access.require(Right::Audit)?;
+        if ProducerType::of(reviewer.as_str()) != Some(ProducerType::Reviewer) {
+            let why = format!("only a reviewer can acknowledge a gap, and {reviewer} is not one");
+            return Err(Fault::new(Code::WrongProducer, "/by", why).into());
+        }
+        self.administer(|admission| {
+            if !admission.view.is_gap(seq)? {
+                return Err(Error::NotFound(format!("record {seq} is not a gap")));
+            }
+            if admission.view.gap(seq)?.status == GapStatus::Open {
+                let signal = Sealer::audit_signal(Action::Acknowledge, Some(reviewer), reason);
+                admission
+                    .write_on_behalf(&signal, Control::action(Action::Acknowledge, vec![seq]))?;
+            }
+            Ok(())
+        })?;
+        Ok(self.view()?.gap(seq)?)
+    }
+}

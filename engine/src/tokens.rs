@@ -1,0 +1,186 @@
+//! Tokens. Each is an audit record that holds only its hash, so making or revoking one takes
+//! effect in every process at once.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use whyledger_ledger::{Sealer, random_bytes};
+use whyledger_query::{Topic, View};
+use whyledger_schema::{
+    Action, Control, Grant, Hash, Producer, ProducerType, Role, Seq, Visibility, json::excerpt,
+    time,
+};
+
+use crate::{
+    Error, Ledger, Result,
+    access::{Access, Right},
+    ledger::is_org,
+};
+
+const PREFIX: &str = "wl_";
+const MAX_PATTERNS: usize = 1000;
+
+/// A token as the ledger knows it, without its secret.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Token {
+    /// The `seq` of the record that made it, by which records and `revoke` name it.
+    pub id: Seq,
+    /// What it may do.
+    pub role: Role,
+    /// The highest level of body that it may read.
+    pub clearance: Visibility,
+    /// The producers that it may write as.
+    pub producers: Vec<String>,
+    /// When it was made.
+    pub created_at: String,
+    /// When it ends, if it does.
+    pub expires_at: Option<String>,
+    /// Whether it was revoked.
+    pub revoked: bool,
+}
+
+/// A token that has just been made. Its secret is never shown again.
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct NewToken {
+    /// The secret, to send as `Authorization: Bearer`.
+    pub token: String,
+    /// What the ledger keeps of it.
+    #[serde(flatten)]
+    pub details: Token,
+}
+
+impl Token {
+    /// The organization whose ledger can check this secret.
+    pub fn org_of(secret: &str) -> Option<&str> {
+        Some(secret.strip_prefix(PREFIX)?.rsplit_once('_')?.0).filter(|org| is_org(org))
+    }
+
+    fn read(view: &View, id: Seq, grant: Grant) -> Result<Self> {
+        let Grant { role, clearance, producers, expires } = grant;
+        let (created_at, revoked) =
+            (view.record(id)?.recorded_at().into(), view.marks(id)?.ending.is_some());
+        Ok(Self {
+            id,
+            role,
+            clearance,
+            producers,
+            created_at,
+            expires_at: expires.map(time::format),
+            revoked,
+        })
+    }
+}
+
+fn fingerprint(secret: &str) -> String {
+    const_hex::encode(Hash::of(&[secret.as_bytes()]).0)
+}
+
+fn check(grant: &Grant) -> Result<(), String> {
+    let could_match = |pattern: &str| match pattern.split_once('*') {
+        Some((start, _)) => {
+            ProducerType::of(start).is_some()
+                || ProducerType::ALL.iter().any(|t| t.name().starts_with(start))
+        }
+        None => pattern.parse::<Producer>().is_ok(),
+    };
+    let is_usable = |pattern: &&String| {
+        pattern.len() <= whyledger_schema::limits::NAME_BYTES && could_match(pattern)
+    };
+    if let Some(pattern) = grant.producers.iter().find(|pattern| !is_usable(pattern)) {
+        return Err(format!(
+            "no producer can match {}; a pattern is like \"agent:scorer\" or \"agent:*\"",
+            excerpt(pattern)
+        ));
+    }
+    match (grant.role, grant.producers.len()) {
+        (Role::Writer, 0) => {
+            Err("a writer needs at least one producer pattern, such as \"agent:*\"".into())
+        }
+        (Role::Reader, 1..) => {
+            Err("a reader writes nothing, so it takes no producer pattern".into())
+        }
+        (Role::Admin, 1..) => {
+            Err("an admin writes as anyone, so it takes no producer pattern".into())
+        }
+        (_, count) if count > MAX_PATTERNS => {
+            Err(format!("a token has at most {MAX_PATTERNS} producer patterns"))
+        }
+        _ if grant.expires.is_some_and(|expires| expires <= time::now()) => {
+            Err("the expiry is in the past".into())
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Ledger {
+    /// Makes a token.
+    pub fn create_token(&self, grant: Grant) -> Result<NewToken> {
+        self.access.require(Right::Administer)?;
+        check(&grant).map_err(Error::Invalid)?;
+        if grant.clearance > self.access.grant.clearance {
+            return Err(Error::Forbidden("a token cannot grant a clearance above its own".into()));
+        }
+        let token = format!("{PREFIX}{}_{}", self.org(), const_hex::encode(random_bytes::<32>()));
+        let signal = Sealer::audit_signal(
+            Action::TokenCreate,
+            None,
+            &format!("A token with the role {} is made", grant.role),
+        );
+        let control = Control {
+            fingerprint: Some(fingerprint(&token)),
+            grant: Some(grant.clone()),
+            ..Control::action(Action::TokenCreate, Vec::new())
+        };
+        let (id, _) = self.administer(|admission| admission.write_own(&signal, control.clone()))?;
+        Ok(NewToken { token, details: Token::read(&self.view_for(Right::Administer)?, id, grant)? })
+    }
+
+    /// Every token ever made, oldest first.
+    pub fn tokens(&self) -> Result<Vec<Token>> {
+        let view = self.view_for(Right::Administer)?;
+        let made = view.actions(Topic::Action(Action::TokenCreate))?;
+        made.into_iter()
+            .filter_map(|(id, control)| Some(Token::read(&view, id, control.grant?)))
+            .collect()
+    }
+
+    /// Ends a token. Revoking it again does nothing.
+    pub fn revoke_token(&self, id: Seq) -> Result<Token> {
+        self.access.require(Right::Administer)?;
+        self.administer(|admission| {
+            let view = &admission.view;
+            let grant = if id < view.size() { view.control(id)?.grant } else { None };
+            let token = Token::read(
+                view,
+                id,
+                grant.ok_or_else(|| Error::NotFound(format!("no token has the id {id}")))?,
+            )?;
+            if !token.revoked {
+                let signal = Sealer::audit_signal(Action::TokenRevoke, None, "A token is revoked");
+                admission.write_own(&signal, Control::action(Action::TokenRevoke, vec![id]))?;
+            }
+            Ok(Token { revoked: true, ..token })
+        })
+    }
+
+    /// A handle that can do only what this token allows, and marks what it writes with the token.
+    /// The token is checked now, so take a new handle for each request.
+    pub fn authenticate(&self, secret: &str) -> Result<Self> {
+        let view = View::latest(self.log(), Visibility::Public)?;
+        let made = view.actions(Topic::Naming(Action::TokenCreate, &fingerprint(secret)))?.pop();
+        let Some((id, Control { grant: Some(grant), .. })) = made else {
+            return Err(Error::Unauthenticated);
+        };
+        if view.marks(id)?.ending.is_some()
+            || grant.expires.is_some_and(|expires| expires <= time::now())
+        {
+            return Err(Error::Unauthenticated);
+        }
+        Ok(Self {
+            shared: self.shared.clone(),
+            access: Arc::new(Access { token: Some(id), grant }),
+        })
+    }
+}

@@ -1,0 +1,300 @@
+//! The answer to `why` and `impact`: a walk's records, with their gaps and successors attached.
+
+use std::{fmt, iter::Copied, slice, str::FromStr};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use whyledger_ledger::{Error, Result};
+use whyledger_schema::{
+    Gap, Kind, Record, Seq,
+    json::{write_integer, write_string, write_value},
+    json_schema::StoredRecord,
+};
+
+use crate::{AsOf, Direction, Marks, Reader, Records, SeqSet, View, Walk};
+
+/// A record in an answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Step {
+    /// The record.
+    pub seq: Seq,
+    /// Its shortest distance from the start, if a walk found it.
+    pub depth: Option<u32>,
+}
+
+impl From<Seq> for Step {
+    fn from(seq: Seq) -> Self {
+        Self { seq, depth: None }
+    }
+}
+
+/// Where the next page of an answer starts. It pins the ledger's size, so that records appended
+/// in between neither repeat nor skip any.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Page {
+    pub(crate) size: Seq,
+    /// In a walk, how many records come before; in a list, the first `seq`.
+    pub(crate) start: u64,
+}
+
+impl Page {
+    pub(crate) fn pin(page: Option<Self>, view: View) -> Result<View> {
+        match page {
+            Some(page) => view.as_of(AsOf::Seq(page.size.saturating_sub(1))),
+            None => Ok(view),
+        }
+    }
+}
+
+impl fmt::Display for Page {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.size, self.start)
+    }
+}
+
+impl FromStr for Page {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let page = text.split_once('-').and_then(|(size, start)| {
+            Some(Self { size: size.parse().ok()?, start: start.parse().ok()? })
+        });
+        page.ok_or("expected the \"next\" of an earlier answer")
+    }
+}
+
+impl Serialize for Page {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// How much of a walk is wanted. The default is all of it.
+#[derive(Clone, Debug, Default)]
+pub struct WalkOptions {
+    /// Go no further than this many steps.
+    pub depth: Option<u32>,
+    /// Give at most this many records.
+    pub limit: Option<usize>,
+    /// Give only these kinds; the walk still passes through the others.
+    pub kinds: Vec<String>,
+    /// Answer as the ledger stood then.
+    pub as_of: Option<AsOf>,
+    /// Continue an earlier answer.
+    pub next: Option<Page>,
+}
+
+/// Who erased a body, when and why.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Erasure {
+    /// The id of the record whose body was erased.
+    pub record: String,
+    /// The position of the erasure's audit record.
+    pub seq: Seq,
+    /// Who erased it.
+    pub by: String,
+    /// When.
+    pub at: String,
+    /// Why; null if that is itself erased or hidden.
+    pub reason: Option<String>,
+}
+
+/// What comes with a walk's records without being part of the walk.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct Attached {
+    /// The gaps of the records.
+    pub gaps: Vec<Gap>,
+    /// The records that supersede them, and those that supersede these in turn.
+    #[schemars(with = "Vec<StoredRecord>")]
+    pub successors: Vec<Record>,
+    /// The erasures of their bodies.
+    pub erasures: Vec<Erasure>,
+    #[serde(skip)]
+    seen_successors: SeqSet,
+}
+
+impl Attached {
+    #[inline]
+    fn add(&mut self, view: &View, seq: Seq, marks: &Marks) -> Result<()> {
+        if marks.all.is_empty() {
+            return Ok(());
+        }
+        for gap in &marks.gaps {
+            self.gaps.push(view.gap(*gap)?);
+        }
+        if let Some(erasure) = marks.erasure {
+            let record = view.id(seq)?.into();
+            // One erasure may name thousands of records, so its own is read only once.
+            let erasure = match self.erasures.last().filter(|last| last.seq == erasure) {
+                Some(last) => Erasure { record, ..last.clone() },
+                None => {
+                    let audit = view.record(erasure)?;
+                    let (by, at, reason) = (
+                        audit.produced_by().into(),
+                        audit.recorded_at().into(),
+                        audit.rationale().map(Into::into),
+                    );
+                    Erasure { record, seq: erasure, by, at, reason }
+                }
+            };
+            self.erasures.push(erasure);
+        }
+        let (mut next, mut reader) = (marks.successor, Reader::default());
+        while let Some(successor) = next.filter(|successor| self.seen_successors.insert(*successor))
+        {
+            self.successors.push(reader.read(view, successor)?.clone());
+            next = reader.marks.successor;
+        }
+        Ok(())
+    }
+}
+
+/// A walk's answer. It holds positions; records are read as they are wanted.
+pub struct Chain {
+    /// The view that it was found in.
+    pub view: View,
+    /// Which way the walk went.
+    pub direction: Direction,
+    /// Where it started, if that was one record.
+    pub root: Option<Seq>,
+    /// The records, by depth and then by `seq`.
+    pub steps: Vec<Step>,
+    /// Whether a depth or a limit left records out.
+    pub truncated: bool,
+    /// The next page, if a limit left records out.
+    pub next: Option<Page>,
+}
+
+impl View {
+    /// Walks from `root`.
+    pub fn chain(self, root: Seq, direction: Direction, options: &WalkOptions) -> Result<Chain> {
+        Ok(Chain { root: Some(root), ..self.chain_from([root], direction, options)? })
+    }
+
+    /// The view that `options` ask for.
+    pub fn narrowed(self, options: &WalkOptions) -> Result<Self> {
+        let view = Page::pin(options.next, self)?;
+        match options.as_of {
+            Some(moment) => view.as_of(moment),
+            None => Ok(view),
+        }
+    }
+
+    /// Walks from all of `starts` at once.
+    pub fn chain_from(
+        self,
+        starts: impl IntoIterator<Item = Seq>,
+        direction: Direction,
+        options: &WalkOptions,
+    ) -> Result<Chain> {
+        let mut walk = Walk::new(starts, direction);
+        let (mut steps, mut truncated, mut next) = (Vec::with_capacity(32), false, None);
+        let (skipped, mut passed) = (options.next.map_or(0, |page| page.start), 0);
+        while let Some(step) = walk.next(&self)? {
+            if options.depth.is_some_and(|depth| step.depth > Some(depth)) {
+                truncated = true;
+                break;
+            }
+            if !options.kinds.is_empty() && !self.is_of_kinds(step.seq, &options.kinds)? {
+                continue;
+            }
+            if options.limit == Some(steps.len()) {
+                (truncated, next) =
+                    (true, Some(Page { size: self.horizon, start: passed.max(skipped) }));
+                break;
+            }
+            steps.extend((passed >= skipped).then_some(step));
+            passed += 1;
+        }
+        Ok(Chain { view: self, direction, root: None, steps, truncated, next })
+    }
+
+    pub(crate) fn is_of_kinds(&self, seq: Seq, kinds: &[String]) -> Result<bool> {
+        let name = match self.kind(seq)? {
+            Kind::Custom => self.entry(seq)?.header.kind,
+            kind => kind.rule().name,
+        };
+        Ok(kinds.iter().any(|kind| kind == name))
+    }
+}
+
+impl Chain {
+    /// The number of records.
+    pub fn count(&self) -> usize {
+        self.steps.len()
+    }
+
+    /// The ids of the records, which costs less than reading them.
+    pub fn ids(&self) -> impl Iterator<Item = Result<&str>> {
+        self.steps.iter().map(|step| self.view.id(step.seq))
+    }
+
+    /// The records, each with its depth.
+    pub fn records(&self) -> Records<'_, Copied<slice::Iter<'_, Step>>> {
+        self.view.records(self.steps.iter().copied())
+    }
+
+    /// The gaps, successors and erasures of the records.
+    pub fn attached(&self) -> Result<Attached> {
+        let (mut attached, mut marks) = (Attached::default(), Marks::default());
+        for step in &self.steps {
+            self.view.read_marks(step.seq, &mut marks)?;
+            attached.add(&self.view, step.seq, &marks)?;
+        }
+        Ok(attached)
+    }
+
+    /// Appends `{root, count, truncated}` alone.
+    pub fn write_count_json(&self, out: &mut Vec<u8>) -> Result<()> {
+        self.write_open_summary(out).map(|()| out.push(b'}'))
+    }
+
+    fn write_open_summary(&self, out: &mut Vec<u8>) -> Result<()> {
+        out.extend_from_slice(br#"{"root":"#);
+        match self.root {
+            Some(root) => write_string(out, self.view.id(root)?),
+            None => out.extend_from_slice(b"null"),
+        }
+        out.extend_from_slice(br#","count":"#);
+        write_integer(out, self.count() as u64);
+        out.extend_from_slice(br#","truncated":"#);
+        write_value(out, &self.truncated);
+        if let Some(next) = self.next {
+            out.extend_from_slice(br#","next":"#);
+            write_value(out, &next);
+        }
+        Ok(())
+    }
+
+    /// Appends the whole answer as JSON. `drain` is shown `out` after each record, and may empty it.
+    pub fn write_json<E: From<Error>>(
+        &self,
+        out: &mut Vec<u8>,
+        mut drain: impl FnMut(&mut Vec<u8>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.write_open_summary(out)?;
+        out.extend_from_slice(br#","records":["#);
+        let (mut reader, mut attached) = (Reader::default(), Attached::default());
+        for (index, step) in self.steps.iter().enumerate() {
+            if index > 0 {
+                out.push(b',');
+            }
+            reader.read(&self.view, *step)?.write_json(out);
+            attached.add(&self.view, step.seq, &reader.marks)?;
+            drain(out)?;
+        }
+        out.push(b']');
+        // The attachments' own opening brace becomes the comma that joins them on.
+        let joint = out.len();
+        write_value(out, &attached);
+        out[joint] = b',';
+        Ok(())
+    }
+
+    /// The whole answer as JSON.
+    pub fn to_json(&self) -> Result<Vec<u8>> {
+        let mut out = Vec::with_capacity(640 * self.count().min(1024) + 128);
+        self.write_json(&mut out, |_| Ok::<_, Error>(()))?;
+        Ok(out)
+    }
+}

@@ -1,0 +1,222 @@
+//! What the lineage index keeps of each record.
+
+use std::ops::RangeInclusive;
+
+use whyledger_ledger::{
+    Identity,
+    index::{Column, Indexed, Layout, RunBuilder, Table},
+};
+use whyledger_schema::{
+    Action, Control, GapCode, KINDS, Kind, ProducerType, Seq, Visibility,
+    time::{self, Micros, SECOND},
+};
+
+/// The sections that [`View`](crate::View) reads.
+pub const LAYOUT: Layout = Layout { version: 1, index };
+
+/// Up to two parents; see [`NO_PARENT`] and [`MANY_PARENTS`].
+pub(crate) const PARENTS: Column = Column::extra(0);
+/// A record's [`Traits`].
+pub(crate) const TRAITS: Column = Column::extra(1);
+
+/// From a record with more than two parents to all of them.
+pub(crate) const MORE_PARENTS: Table = Table::extra(0);
+pub(crate) const CHILDREN: Table = Table::extra(1);
+/// From a child, and from a parent, to the links that name it.
+pub(crate) const LINKS_UP: Table = Table::extra(2);
+pub(crate) const LINKS_DOWN: Table = Table::extra(3);
+/// From a record to the later ones that supersede or target it.
+pub(crate) const MARKS: Table = Table::extra(4);
+pub(crate) const SUBJECTS: Table = Table::extra(5);
+pub(crate) const LABELS: Table = Table::extra(6);
+pub(crate) const PRODUCERS: Table = Table::extra(7);
+pub(crate) const KIND_NAMES: Table = Table::extra(8);
+/// By the second of `producedAt`.
+pub(crate) const TIMES: Table = Table::extra(9);
+pub(crate) const TOPICS: Table = Table::extra(10);
+
+pub(crate) const NO_PARENT: u32 = u32::MAX;
+pub(crate) const MANY_PARENTS: u32 = u32::MAX - 1;
+
+/// A way to find the ledger's own records.
+#[derive(Clone, Copy, Debug)]
+pub enum Topic<'a> {
+    /// Every record of an action.
+    Action(Action),
+    /// Those records of an action that hold this fingerprint, or name this producer.
+    Naming(Action, &'a str),
+    /// The source documents that declare a prefix.
+    Prefix(&'a str),
+    /// The records that supersede another.
+    Successors,
+    /// The records whose body was unreadable when they were indexed, and so has no postings.
+    DamagedBodies,
+}
+
+impl Topic<'_> {
+    pub(crate) fn key(self, identity: &Identity) -> u32 {
+        let (first, second) = match self {
+            Self::Action(action) => (action.name(), ""),
+            Self::Naming(action, name) => (action.name(), name),
+            Self::Prefix(prefix) => ("prefix", prefix),
+            Self::Successors => ("successors", ""),
+            Self::DamagedBodies => ("damaged", ""),
+        };
+        pair_key(identity, first, second)
+    }
+}
+
+pub(crate) fn pair_key(identity: &Identity, first: &str, second: &str) -> u32 {
+    identity.index_key(identity.index_key(0, first), second)
+}
+
+fn time_key(at: Micros) -> u32 {
+    at.div_euclid(SECOND).clamp(0, u32::MAX.into()) as u32
+}
+
+pub(crate) fn time_keys(since: Option<Micros>, until: Option<Micros>) -> RangeInclusive<u32> {
+    since.map_or(0, time_key)..=until.map_or(u32::MAX, time_key)
+}
+
+/// What walks and marks need to know of a record, in one word, so that they leave the log alone.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Traits(pub u64);
+
+impl Traits {
+    /// Each optional byte holds 0 for none, or else a variant's index plus one.
+    fn new(
+        kind: Kind,
+        producer: Option<ProducerType>,
+        control: Option<&Control>,
+        upper: u32,
+    ) -> Self {
+        let action = control.and_then(|control| control.action).map(|action| action as u8);
+        let result = control.and_then(|control| {
+            let (level, code) =
+                (control.level.map(|level| level as u8), control.code.map(|code| code as u8));
+            level.or(code).or(control.correct.map(u8::from))
+        });
+        let [producer, action, result] =
+            [producer.map(|p| p as u8), action, result].map(|byte| byte.map_or(0, |b| b + 1));
+        Self(
+            u64::from(u32::from_le_bytes([kind as u8, producer, action, result]))
+                | u64::from(upper) << 32,
+        )
+    }
+
+    fn variant<T: Copy>(self, byte: usize, all: &[T]) -> Option<T> {
+        all.get(usize::from(self.0.to_le_bytes()[byte]).checked_sub(1)?).copied()
+    }
+
+    pub fn kind(self) -> Kind {
+        KINDS.get(usize::from(self.0 as u8)).map_or(Kind::Custom, |rule| rule.kind)
+    }
+
+    pub fn producer_type(self) -> Option<ProducerType> {
+        self.variant(1, ProducerType::ALL)
+    }
+
+    pub fn action(self) -> Option<Action> {
+        self.variant(2, Action::ALL)
+    }
+
+    pub fn level(self) -> Option<Visibility> {
+        self.variant(3, Visibility::ALL).filter(|_| self.kind() == Kind::Visibility)
+    }
+
+    pub fn gap_code(self) -> Option<GapCode> {
+        self.variant(3, GapCode::ALL).filter(|_| self.action() == Some(Action::Gap))
+    }
+
+    pub fn correct(self) -> Option<bool> {
+        self.variant(3, &[false, true]).filter(|_| self.kind() == Kind::Outcome)
+    }
+
+    /// The index key of the producer, for any record but a link.
+    pub fn producer_key(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+
+    /// A link holds its two ends XORed, since whoever finds it knows one of them.
+    pub fn other_end(self, end: Seq) -> Seq {
+        end ^ self.0 >> 32
+    }
+}
+
+fn index(record: &Indexed<'_>, run: &mut RunBuilder) {
+    let (seq, header, identity) = (record.entry.seq, &record.entry.header, record.identity);
+    let kind = Kind::of(header.kind);
+    let control = Some(record.links.control)
+        .filter(|text| !text.is_empty())
+        .and_then(|text| Control::parse(text).ok());
+    index_edges(record, run);
+
+    let producer_key = identity.index_key(0, header.producer);
+    let link = control
+        .as_ref()
+        .filter(|_| kind == Kind::Link)
+        .and_then(|control| control.targets.first().copied().zip(control.parent));
+    let upper = link.map_or(producer_key, |(child, parent)| (child ^ parent) as u32);
+    run.push(
+        TRAITS,
+        Traits::new(kind, ProducerType::of(header.producer), control.as_ref(), upper).0,
+    );
+    if let Some((child, parent)) = link {
+        run.post(LINKS_UP, child as u32, seq);
+        run.post(LINKS_DOWN, parent as u32, seq);
+    }
+    if let Some(control) = &control {
+        index_control(control, seq, identity, run);
+    }
+
+    run.post(PRODUCERS, producer_key, seq);
+    run.post(KIND_NAMES, identity.index_key(0, header.kind), seq);
+    if let Some(at) = header.produced_at.and_then(time::micros) {
+        run.post(TIMES, time_key(at), seq);
+    }
+    match &record.body {
+        Some(body) => {
+            for subject in body.subjects_of(kind) {
+                run.post(SUBJECTS, identity.index_key(0, &subject), seq);
+            }
+            for (key, value) in body.label_pairs() {
+                run.post(LABELS, pair_key(identity, &key, &value), seq);
+            }
+        }
+        None if record.entry.is_zeroed() => {}
+        None => run.post(TOPICS, Topic::DamagedBodies.key(identity), seq),
+    }
+}
+
+fn index_edges(record: &Indexed<'_>, run: &mut RunBuilder) {
+    let seq = record.entry.seq;
+    let (mut inline, mut count) = ([NO_PARENT; 2], 0);
+    for parent in record.links.parents() {
+        run.post(CHILDREN, parent as u32, seq);
+        inline[count % 2] = parent as u32;
+        count += 1;
+    }
+    if count > inline.len() {
+        inline = [MANY_PARENTS, NO_PARENT];
+        record.links.parents().for_each(|parent| run.post(MORE_PARENTS, seq as u32, parent));
+    }
+    run.push(PARENTS, u64::from(inline[0]) | u64::from(inline[1]) << 32);
+    if let Some(superseded) = record.links.supersedes {
+        run.post(MARKS, superseded as u32, seq);
+        run.post(TOPICS, Topic::Successors.key(record.identity), seq);
+    }
+}
+
+fn index_control(control: &Control, seq: Seq, identity: &Identity, run: &mut RunBuilder) {
+    control.targets.iter().for_each(|target| run.post(MARKS, *target as u32, seq));
+    let mut post = |topic: Topic<'_>| run.post(TOPICS, topic.key(identity), seq);
+    if let Some(action) = control.action {
+        post(Topic::Action(action));
+        control
+            .fingerprint
+            .iter()
+            .chain(&control.producer)
+            .for_each(|name| post(Topic::Naming(action, name)));
+    }
+    control.prefixes.iter().for_each(|(prefix, _)| post(Topic::Prefix(prefix)));
+}

@@ -1,0 +1,88 @@
+//! What later records say of an earlier one. Nothing is ever updated, so this is all its state.
+
+use whyledger_ledger::Result;
+use whyledger_schema::{Action, Kind, Seq, Visibility};
+
+use crate::{View, layout::MARKS};
+
+/// What later records say of one record.
+#[derive(Clone, Debug, Default)]
+pub struct Marks {
+    /// Every record that supersedes or targets it, in order, even beyond an as-of view.
+    pub all: Vec<Seq>,
+    /// The record that supersedes it.
+    pub successor: Option<Seq>,
+    /// The level that the last `visibility` record gave it.
+    pub level: Option<Visibility>,
+    /// The record that erased its body.
+    pub erasure: Option<Seq>,
+    /// Its gaps.
+    pub gaps: Vec<Seq>,
+    /// The parents that links gave it.
+    pub late_parents: Vec<Seq>,
+    /// For a gap: the first acknowledgement.
+    pub acknowledgement: Option<Seq>,
+    /// For a gap, a token or a hold: the record that closed, revoked or released it.
+    pub ending: Option<Seq>,
+    /// The holds placed on it by id, released or not.
+    pub holds: Vec<Seq>,
+}
+
+impl View {
+    /// What later records say of `seq`.
+    pub fn marks(&self, seq: Seq) -> Result<Marks> {
+        let mut marks = Marks::default();
+        self.read_marks(seq, &mut marks)?;
+        Ok(marks)
+    }
+
+    /// The records that supersede or target any of these sorted ones, in order.
+    pub fn marks_on(&self, records: &[Seq]) -> Result<Vec<Seq>> {
+        let mut marks = Vec::new();
+        self.snapshot.join(MARKS, records, |_, mark| marks.push(mark))?;
+        marks.sort_unstable();
+        marks.dedup();
+        Ok(marks)
+    }
+
+    #[inline]
+    pub(crate) fn read_marks(&self, seq: Seq, marks: &mut Marks) -> Result<()> {
+        if !marks.all.is_empty() {
+            *marks = Marks::default();
+        }
+        self.snapshot.for_each_posting(MARKS, seq as u32, seq, |mark| marks.all.push(mark))?;
+        (0..marks.all.len()).try_for_each(|index| self.apply_mark(seq, marks.all[index], marks))
+    }
+
+    fn apply_mark(&self, seq: Seq, mark: Seq, marks: &mut Marks) -> Result<()> {
+        let traits = self.traits(mark)?;
+        // Looking into the past never brings back what was erased or restricted.
+        marks.level = traits.level().or(marks.level);
+        let is_in_view = mark < self.horizon;
+        match traits.action() {
+            Some(Action::Erase) => marks.erasure = marks.erasure.or(Some(mark)),
+            // A gap written with its record was known as soon as the record was.
+            Some(Action::Gap)
+                if is_in_view || self.entry(mark)?.recorded_at == self.entry(seq)?.recorded_at =>
+            {
+                marks.gaps.push(mark);
+            }
+            _ if !is_in_view => {}
+            Some(Action::Acknowledge) => {
+                marks.acknowledgement = marks.acknowledgement.or(Some(mark))
+            }
+            Some(Action::Link) if self.kind(seq)? != Kind::Audit => {
+                marks.late_parents.push(traits.other_end(seq))
+            }
+            Some(Action::Link | Action::TokenRevoke | Action::Release) => {
+                marks.ending = marks.ending.or(Some(mark))
+            }
+            Some(Action::Hold) => marks.holds.push(mark),
+            None if self.entry(mark)?.links()?.supersedes == Some(seq) => {
+                marks.successor = Some(mark)
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,300 @@
+//! The ledger at one moment, as one reader may see it. Every body is read through here.
+
+use std::{str::FromStr, sync::Arc};
+
+use whyledger_ledger::{BodyBuffer, Entries, Entry, Log, Result, Snapshot};
+use whyledger_schema::{
+    Action, Body, BodyState, Code, Control, Fault, Hash, Kind, Record, Seq, Stamp, Visibility,
+    time::{self, Micros},
+};
+
+use crate::{
+    Marks, Step, Topic,
+    layout::{TOPICS, TRAITS, Traits},
+};
+
+/// A moment in a ledger's past.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AsOf {
+    /// Just after this record was appended.
+    Seq(Seq),
+    /// This instant, against `recordedAt`.
+    Time(Micros),
+}
+
+impl FromStr for AsOf {
+    type Err = Fault;
+
+    fn from_str(text: &str) -> Result<Self, Fault> {
+        text.parse()
+            .map(Self::Seq)
+            .or_else(|_| time::parse(text).map(|(_, at)| Self::Time(at)))
+            .map_err(|mut fault| {
+                fault.pointer.clear();
+                if fault.code == Code::InvalidTime {
+                    fault.message = format!("expected a seq or a time; {}", fault.message);
+                }
+                fault
+            })
+    }
+}
+
+/// The ledger at one moment, as one reader may see it. It holds no lock.
+#[derive(Clone)]
+pub struct View {
+    log: Arc<Log>,
+    pub(crate) snapshot: Arc<Snapshot>,
+    clearance: Visibility,
+    /// The records from here on are not known yet, though their erasures and levels apply.
+    pub(crate) horizon: Seq,
+}
+
+impl View {
+    /// The ledger as it stands.
+    #[inline]
+    pub fn latest(log: &Arc<Log>, clearance: Visibility) -> Result<Self> {
+        Ok(Self::new(log, log.snapshot()?, clearance))
+    }
+
+    /// The ledger as `snapshot` has it.
+    pub fn new(log: &Arc<Log>, snapshot: Arc<Snapshot>, clearance: Visibility) -> Self {
+        Self { log: log.clone(), horizon: snapshot.size(), snapshot, clearance }
+    }
+
+    /// The ledger as it was known then. What has since been erased or restricted stays so.
+    pub fn as_of(mut self, moment: AsOf) -> Result<Self> {
+        self.horizon = match moment {
+            AsOf::Seq(seq) => seq.saturating_add(1).min(self.horizon),
+            AsOf::Time(at) => self.first_recorded_after(at)?,
+        };
+        Ok(self)
+    }
+
+    pub(crate) fn first_recorded_after(&self, at: Micros) -> Result<Seq> {
+        let (mut low, mut high) = (0, self.horizon);
+        while low < high {
+            let middle = low.midpoint(high);
+            (low, high) = if self.entry(middle)?.recorded_at <= at {
+                (middle + 1, high)
+            } else {
+                (low, middle)
+            };
+        }
+        Ok(low)
+    }
+
+    /// The same moment, for a reader with this clearance.
+    #[doc(hidden)]
+    pub fn with_clearance(self, clearance: Visibility) -> Self {
+        Self { clearance, ..self }
+    }
+
+    /// The number of records in view.
+    pub fn size(&self) -> Seq {
+        self.horizon
+    }
+
+    /// The log beneath, for proofs.
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
+    }
+
+    #[inline]
+    pub(crate) fn entry(&self, seq: Seq) -> Result<Entry<'_>> {
+        self.snapshot.entry(seq)
+    }
+
+    /// The id of a record.
+    pub fn id(&self, seq: Seq) -> Result<&str> {
+        self.snapshot.id(seq)
+    }
+
+    #[inline]
+    pub(crate) fn traits(&self, seq: Seq) -> Result<Traits> {
+        self.snapshot.word(TRAITS, seq).map(Traits)
+    }
+
+    /// The kind of a record.
+    pub fn kind(&self, seq: Seq) -> Result<Kind> {
+        Ok(self.traits(seq)?.kind())
+    }
+
+    /// The control section of a record.
+    pub fn control(&self, seq: Seq) -> Result<Control> {
+        let entry = self.entry(seq)?;
+        Control::parse(entry.links()?.control)
+            .map_err(|_| entry.damage("its control section cannot be read"))
+    }
+
+    /// The records filed under `topic` from `from` onwards, in order. A few others may be among
+    /// them, so callers check what they read.
+    pub fn candidates(&self, topic: Topic<'_>, from: Seq) -> Result<Vec<Seq>> {
+        let mut seqs = Vec::new();
+        for postings in self.snapshot.postings(TOPICS, topic.key(self.snapshot.identity()), from) {
+            seqs.extend(postings?.starting_at(from).seqs().take_while(|seq| *seq < self.horizon));
+        }
+        Ok(seqs)
+    }
+
+    /// The ledger's own records on `topic`, in order, with their control sections.
+    pub fn actions(&self, topic: Topic<'_>) -> Result<Vec<(Seq, Control)>> {
+        let mut found = Vec::new();
+        for seq in self.candidates(topic, 0)? {
+            let control = self.control(seq)?;
+            let names = |name| {
+                [&control.fingerprint, &control.producer]
+                    .iter()
+                    .any(|held| held.as_deref() == Some(name))
+            };
+            let is_match = match topic {
+                Topic::Action(action) => control.action == Some(action),
+                Topic::Naming(action, name) => control.action == Some(action) && names(name),
+                Topic::Prefix(name) => control.prefixes.iter().any(|(prefix, _)| prefix == name),
+                Topic::Successors | Topic::DamagedBodies => false,
+            };
+            found.extend(is_match.then_some((seq, control)));
+        }
+        Ok(found)
+    }
+
+    /// Whether the ledger has ever done `action`.
+    pub fn has_action(&self, action: Action) -> Result<bool> {
+        let mut seqs = self.candidates(Topic::Action(action), 0)?.into_iter();
+        seqs.try_fold(false, |found, seq| Ok(found || self.traits(seq)?.action() == Some(action)))
+    }
+
+    /// The record with exactly this id.
+    pub fn seq_of(&self, id: &str) -> Result<Option<Seq>> {
+        Ok(self.snapshot.find(id)?.map(|entry| entry.seq).filter(|seq| *seq < self.horizon))
+    }
+
+    /// The records that `name` stands for as a qualified name, by the prefixes of every imported
+    /// document.
+    pub fn expand(&self, name: &str) -> Result<Vec<Seq>> {
+        let (prefix, local) = name.split_once(':').unwrap_or(("", name));
+        let declared = self
+            .actions(Topic::Prefix(prefix))?
+            .into_iter()
+            .flat_map(|(_, control)| control.prefixes);
+        let mut starts: Vec<_> =
+            declared.filter(|(name, _)| name == prefix).map(|(_, start)| start).collect();
+        starts.sort_unstable();
+        starts.dedup();
+        starts.into_iter().filter_map(|start| self.seq_of(&(start + local)).transpose()).collect()
+    }
+
+    /// One record.
+    pub fn record(&self, seq: Seq) -> Result<Record> {
+        let mut reader = Reader::default();
+        reader.read(self, seq)?;
+        Ok(reader.record)
+    }
+
+    /// The records at these steps, read one by one.
+    pub fn records<I: IntoIterator<Item: Into<Step>>>(&self, steps: I) -> Records<'_, I::IntoIter> {
+        Records { view: self, steps: steps.into_iter(), reader: Reader::default() }
+    }
+
+    /// The one place that decides whether this reader gets a body.
+    #[inline]
+    pub(crate) fn body<'b>(
+        &self,
+        entry: &Entry<'_>,
+        marks: &Marks,
+        buffer: &'b mut BodyBuffer,
+    ) -> Result<(BodyState, Body<'b>)> {
+        let without = |state| Ok((state, Body::default()));
+        if marks.erasure.is_some() {
+            return without(BodyState::Erased);
+        }
+        if marks.level.unwrap_or(entry.header.visibility) > self.clearance {
+            return without(BodyState::Hidden);
+        }
+        match entry.body(buffer) {
+            Some((salt, body)) => Ok((BodyState::Present(salt), body)),
+            None if self.is_erased_by_now(entry.seq)? => without(BodyState::Erased),
+            None => {
+                Err(entry
+                    .damage("its body is altered or missing, and no erasure accounts for that"))
+            }
+        }
+    }
+
+    /// An erasure is committed before it zeroes anything, but may be newer than this view.
+    #[cold]
+    fn is_erased_by_now(&self, seq: Seq) -> Result<bool> {
+        Ok(Self::latest(&self.log, self.clearance)?.marks(seq)?.erasure.is_some())
+    }
+}
+
+/// Reads record after record into the same buffers.
+#[derive(Debug, Default)]
+pub struct Reader {
+    /// The record last read.
+    pub record: Record,
+    /// What later records say of it.
+    pub marks: Marks,
+    buffer: BodyBuffer,
+}
+
+impl Reader {
+    /// Reads the record at `step`.
+    #[inline]
+    pub fn read(&mut self, view: &View, step: impl Into<Step>) -> Result<&Record> {
+        self.read_if(view, step.into(), true)
+    }
+
+    /// Reads a record as if it were above the reader's clearance.
+    pub fn read_hidden(&mut self, view: &View, seq: Seq) -> Result<&Record> {
+        self.read_if(view, seq.into(), false)
+    }
+
+    #[inline]
+    fn read_if(&mut self, view: &View, step: Step, wants_body: bool) -> Result<&Record> {
+        let Self { record, marks, buffer } = self;
+        let entry = view.entry(step.seq)?;
+        let links = entry.links()?;
+        view.read_marks(step.seq, marks)?;
+        let (state, body) = match view.body(&entry, marks, buffer)? {
+            (BodyState::Present(_), _) if !wants_body => (BodyState::Hidden, Body::default()),
+            body => body,
+        };
+        let level = marks.level.unwrap_or(entry.header.visibility);
+        let stamp = Stamp {
+            seq: entry.seq,
+            recorded_at: entry.recorded_at,
+            hash: Hash(*entry.hash),
+            level,
+            body: state,
+        };
+        view.snapshot.begin_record(&entry, &links, record)?;
+        record.finish(&body, links.control, stamp);
+        if let Some(successor) = marks.successor {
+            record.set_successor(view.id(successor)?);
+        }
+        for parent in &marks.late_parents {
+            record.push_late_parent(view.id(*parent)?);
+        }
+        step.depth.inspect(|depth| record.set_depth(*depth));
+        Ok(record)
+    }
+}
+
+/// Records, each read when it is asked for.
+pub struct Records<'a, I> {
+    view: &'a View,
+    steps: I,
+    reader: Reader,
+}
+
+impl<I: Iterator<Item: Into<Step>>> Iterator for Records<'_, I> {
+    type Item = Result<Record>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        Some(self.reader.read(self.view, self.steps.next()?).cloned())
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.steps.size_hint()
+    }
+}

@@ -1,0 +1,122 @@
+//! A walk as an indented tree. Each record is shown once, at its shortest distance from the start.
+
+use std::{collections::HashMap, io::Write};
+
+use whyledger_query::{Chain, Direction, Reader, SeqSet, Step};
+use whyledger_schema::Seq;
+
+use crate::{
+    Error,
+    terminal::{Plain, counted},
+    text::{gap_line, gist, headline, write_brief},
+};
+
+/// Deeper records are not indented further, or a long chain's output would be quadratic.
+const MAX_INDENT: usize = 20;
+
+/// A record that is waiting to be written.
+struct Branch {
+    seq: Seq,
+    depth: u32,
+    is_last: bool,
+    is_late: bool,
+}
+
+/// Writes a chain: as a tree if it holds every record on the way, or else as a list.
+pub fn write_chain(out: &mut dyn Write, chain: &Chain, is_connected: bool) -> Result<(), Error> {
+    if is_connected {
+        write_tree(out, chain)?;
+    } else {
+        chain.records().try_for_each(|record| Ok::<_, Error>(write_brief(out, &record?)?))?;
+    }
+    let attached = chain.attached()?;
+    let members: SeqSet = chain.steps.iter().map(|step| step.seq).collect();
+    let mut outside = attached
+        .successors
+        .iter()
+        .filter(|successor| !members.contains(successor.seq()))
+        .peekable();
+    if outside.peek().is_some() {
+        writeln!(out, "\nLater corrections:")?;
+        outside.try_for_each(|successor| write_brief(out, successor))?;
+    }
+    writeln!(out)?;
+    for erasure in &attached.erasures {
+        let (record, by) = (Plain(&erasure.record), Plain(&erasure.by));
+        writeln!(
+            out,
+            "{record} was erased by {by} at {}: {}",
+            erasure.at,
+            Plain(erasure.reason.as_deref().unwrap_or("(reason withheld)"))
+        )?;
+    }
+    write!(out, "{}, {}", counted(chain.count(), "record"), counted(attached.gaps.len(), "gap"))?;
+    match chain.next {
+        Some(next) => writeln!(out, "; cut short by the limit, go on with --next {next}.")?,
+        None if chain.truncated => writeln!(out, "; more lie beyond this depth.")?,
+        None => writeln!(out, ".")?,
+    }
+    Ok(())
+}
+
+fn write_tree(out: &mut dyn Write, chain: &Chain) -> Result<(), Error> {
+    let view = &chain.view;
+    let depths: HashMap<Seq, u32> =
+        chain.steps.iter().map(|step| (step.seq, step.depth.unwrap_or(0))).collect();
+    let starts = chain.steps.iter().take_while(|step| step.depth == Some(0)).collect::<Vec<_>>();
+    let start = |step: &&Step| Branch { seq: step.seq, depth: 0, is_last: true, is_late: false };
+    let mut waiting: Vec<_> = starts.iter().rev().map(start).collect();
+    let (mut shown, mut reader) = (SeqSet::default(), Reader::default());
+    // For each level above the current record: whether its line goes on below.
+    let mut rails: Vec<bool> = Vec::new();
+
+    while let Some(Branch { seq, depth, is_last, is_late }) = waiting.pop() {
+        rails.truncate((depth as usize).saturating_sub(1).min(MAX_INDENT - 1));
+        write_rails(out, &rails)?;
+        if depth > 0 {
+            write!(out, "{}", if is_last { "└─ " } else { "├─ " })?;
+            rails.push(!is_last);
+        }
+        if depth as usize > MAX_INDENT {
+            write!(out, "(depth {depth}) ")?;
+        }
+        let late = if is_late { "  (linked late)" } else { "" };
+        if depths[&seq] != depth || !shown.insert(seq) {
+            let place = if shown.contains(seq) { "above" } else { "below" };
+            writeln!(out, "{}  (shown {place}){late}", Plain(view.id(seq)?))?;
+            continue;
+        }
+
+        let mut next = view.neighbours(seq, chain.direction)?;
+        next.retain(|seq| depths.contains_key(seq));
+        reader.read(view, seq)?;
+        let Reader { record, marks, .. } = &reader;
+        writeln!(out, "{}{late}", headline(record))?;
+        let mut remark = |text: &dyn std::fmt::Display| {
+            write_rails(out, &rails)?;
+            writeln!(out, "{}{text}", if next.is_empty() { "   " } else { "│  " })
+        };
+        remark(&gist(record))?;
+        if let Some(successor) = record.superseded_by() {
+            remark(&format_args!("! superseded by {}", Plain(successor)))?;
+        }
+        for gap in &marks.gaps {
+            remark(&format_args!("! {}", gap_line(&view.gap(*gap)?)))?;
+        }
+        let late_parents: SeqSet = marks.late_parents.iter().copied().collect();
+        for (index, neighbour) in next.iter().copied().rev().enumerate() {
+            let is_late = match chain.direction {
+                Direction::Up => late_parents.contains(neighbour),
+                Direction::Down => view.marks(neighbour)?.late_parents.contains(&seq),
+            };
+            waiting.push(Branch { seq: neighbour, depth: depth + 1, is_last: index == 0, is_late });
+        }
+    }
+    Ok(())
+}
+
+fn write_rails(out: &mut dyn Write, rails: &[bool]) -> std::io::Result<()> {
+    rails
+        .iter()
+        .try_for_each(|goes_on| out.write_all(if *goes_on { "│  " } else { "   " }.as_bytes()))
+}

@@ -1,12 +1,18 @@
-//! Exports: which records go out, and in what form.
+//! Exports: each is a stream, and each is itself on record.
+
+mod selection;
 
 use std::io::Write;
 
-use whyledger_ledger::Checkpoint;
-use whyledger_query::{Direction, SeqSet, View, Walk};
-use whyledger_schema::{Seq, named_enum};
+use whyledger_formats::prov;
+use whyledger_ledger::{Checkpoint, Sealer};
+use whyledger_query::{Reader, View};
+use whyledger_schema::{Action, Control, Producer, Record, Seq, named_enum};
+use whyledger_views::{csv::CsvWriter, dot};
 
-use crate::{Error, Ledger, Result, Scope, access::Right, bundle, questions::resolve};
+pub(crate) use self::selection::Members;
+pub use self::selection::Selection;
+use crate::{Error, Ledger, LogError, Result, access::Right, bundle};
 
 /// Output is handed on in pieces of about this size.
 const PIECE_BYTES: usize = 128 << 10;
@@ -19,18 +25,28 @@ named_enum! {
         /// NDJSON with a checkpoint and proof, which verifies with no ledger at hand.
         #[default]
         Bundle = "bundle",
+        /// A record to a line, as it is read back.
+        Ndjson = "ndjson",
+        /// A record to a row, safe to open in a spreadsheet.
+        Csv = "csv",
+        /// W3C PROV-JSON.
+        Prov = "prov",
+        /// A Graphviz graph.
+        Dot = "dot",
     }
 }
 
-/// Which records an export holds.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub enum Selection {
-    /// The whole ledger.
-    #[default]
-    All,
-    /// This record and all that it derives from, with their successors, gaps and erasures.
-    Why(String),
+impl ExportFormat {
+    /// Its media type, and the usual ending of a file's name.
+    pub fn media_type(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Bundle => ("application/x-ndjson", "bundle"),
+            Self::Ndjson => ("application/x-ndjson", "ndjson"),
+            Self::Csv => ("text/csv; charset=utf-8", "csv"),
+            Self::Prov => ("application/json", "json"),
+            Self::Dot => ("text/vnd.graphviz; charset=utf-8", "dot"),
+        }
+    }
 }
 
 /// What to export, and how.
@@ -42,84 +58,175 @@ pub struct ExportOptions {
     pub format: ExportFormat,
     /// An earlier signed checkpoint that a partial bundle should be able to prove that it extends.
     pub extends: Option<String>,
+    /// Who exports, for the audit record; otherwise it is in the ledger's own name.
+    pub by: Option<Producer>,
+    /// Why, for the audit record.
+    pub reason: Option<String>,
 }
 
-/// An export that is ready to be written. It holds no lock.
+/// An export that is on record and ready to be written. It holds no lock.
 pub struct Export {
     pub(crate) view: View,
+    pub(crate) members: Members,
+    /// For a bundle.
     pub(crate) checkpoint: String,
-    pub(crate) scope: Scope,
-    pub(crate) root: Option<Seq>,
-    /// `None` for the whole ledger.
-    pub(crate) members: Option<SeqSet>,
     /// The size of the earlier checkpoint.
     pub(crate) extends: Option<Seq>,
     format: ExportFormat,
+    unrecorded: Option<String>,
 }
 
 impl Ledger {
-    /// Chooses the records of an export, under a fresh checkpoint.
+    /// Records an export and chooses its records. From a ledger that cannot be written it goes
+    /// ahead, and [`Export::unrecorded`] says why.
     pub fn export(&self, options: &ExportOptions) -> Result<Export> {
-        self.access.require(Right::Audit)?;
+        options.selection.check(&self.view_for(Right::Audit)?)?;
         let earlier =
             options.extends.as_deref().map(|note| Checkpoint::verify(note, self.key())).transpose();
-        let extends = earlier
-            .map_err(|error| Error::Invalid(format!("the earlier checkpoint: {error}")))?
-            .map(|earlier| earlier.size);
-        let (snapshot, checkpoint) = self.log().checkpoint()?;
-        let view = View::new(self.log(), snapshot, self.access.grant.clearance);
-        let (scope, root, members) = match &options.selection {
-            Selection::All => (Scope::Ledger, None, None),
-            Selection::Why(id) => {
-                let root = resolve(&view, id)?;
-                let chain = Walk::new([root], Direction::Up).reach(&view)?;
-                (Scope::Why, Some(root), Some(with_attachments(&view, chain)?))
+        let earlier =
+            earlier.map_err(|error| Error::Invalid(format!("the earlier checkpoint: {error}")))?;
+        let unrecorded = match self.record_export(options) {
+            Err(Error::Log(error)) if !matches!(*error, LogError::Key { .. }) => {
+                Some(error.to_string())
             }
+            recorded => recorded.map(|()| None)?,
         };
-        Ok(Export { view, checkpoint, scope, root, members, extends, format: options.format })
+        let is_bundle = options.format == ExportFormat::Bundle;
+        let (snapshot, checkpoint) = if is_bundle {
+            self.log().checkpoint()?
+        } else {
+            (self.log().snapshot()?, String::new())
+        };
+        let view = View::new(self.log(), snapshot, self.access.grant.clearance);
+        let members = options.selection.members(&view, is_bundle)?;
+        Ok(Export {
+            view,
+            members,
+            checkpoint,
+            extends: earlier.map(|earlier| earlier.size),
+            format: options.format,
+            unrecorded,
+        })
+    }
+
+    fn record_export(&self, options: &ExportOptions) -> Result<()> {
+        let reason = options.reason.as_deref().unwrap_or("Records are exported");
+        let signal = Sealer::audit_signal(Action::Export, options.by.as_ref(), reason)
+            .detail("format", options.format.name());
+        let signal = options.selection.describe(signal);
+        self.administer(|admission| {
+            if options.format == ExportFormat::Bundle {
+                // A bundle that cannot be signed is not exported, and so must not be on record.
+                self.log().check_signing_key()?;
+            }
+            if options.by.is_some() {
+                admission.check_on_behalf(&signal)?;
+            }
+            admission.write_own(&signal, Control::action(Action::Export, Vec::new())).map(drop)
+        })
     }
 }
 
-/// `members`, with record 0 and all that supersedes or targets any of them, or those in turn.
-fn with_attachments(view: &View, mut members: SeqSet) -> Result<SeqSet> {
-    members.insert(0);
-    let mut added: Vec<_> = members.iter().collect();
-    while !added.is_empty() {
-        added = view.marks_on(&added)?;
-        added.retain(|mark| members.insert(*mark));
+/// Collects output, and hands it on piece by piece.
+pub(crate) struct Sink<'a> {
+    pub piece: Vec<u8>,
+    out: &'a mut dyn Write,
+    progress: &'a dyn Fn(u64),
+    /// How many times each record is written.
+    passes: u64,
+    written: u64,
+}
+
+impl Sink<'_> {
+    pub fn record_written(&mut self) -> Result<()> {
+        self.written += 1;
+        if self.piece.len() >= PIECE_BYTES {
+            self.out.write_all(&self.piece)?;
+            self.piece.clear();
+            (self.progress)(self.written / self.passes);
+        }
+        Ok(())
     }
-    Ok(members)
 }
 
 impl Export {
-    /// The number of records.
+    /// The number of records. PROV and DOT leave out the audit and link records among them.
     pub fn count(&self) -> u64 {
-        self.members.as_ref().map_or(self.view.size(), |members| members.iter().count() as u64)
+        self.members.count(&self.view)
     }
 
-    pub(crate) fn seqs(&self) -> Box<dyn Iterator<Item = Seq> + '_> {
-        match &self.members {
-            Some(members) => Box::new(members.iter()),
-            None => Box::new(0..self.view.size()),
-        }
+    /// Why the export could not be put on record, if it could not.
+    pub fn unrecorded(&self) -> Option<&str> {
+        self.unrecorded.as_deref()
     }
 
-    /// Writes the export as a stream. `progress` is told how many records are done.
+    /// Writes the export. Memory does not grow with it, beyond a bit per record of a partial one.
+    /// `progress` is told how many records are done.
     pub fn write_to(&self, out: &mut dyn Write, progress: &dyn Fn(u64)) -> Result<()> {
-        let (mut piece, mut done) = (Vec::with_capacity(2 * PIECE_BYTES), 0);
-        let mut record_written = |piece: &mut Vec<u8>| {
-            done += 1;
-            if piece.len() >= PIECE_BYTES {
-                out.write_all(piece)?;
-                piece.clear();
-                progress(done);
-            }
-            Ok(())
-        };
+        let passes =
+            if self.format == ExportFormat::Prov { prov::Section::ALL.len() as u64 } else { 1 };
+        let mut sink =
+            Sink { piece: Vec::with_capacity(2 * PIECE_BYTES), out, progress, passes, written: 0 };
         match self.format {
-            ExportFormat::Bundle => bundle::write(self, &mut piece, &mut record_written)?,
+            ExportFormat::Bundle => bundle::write(self, &mut sink)?,
+            ExportFormat::Ndjson => self.for_each(&mut sink, |record, out| {
+                record.write_json(out);
+                out.push(b'\n');
+                Ok(())
+            })?,
+            ExportFormat::Csv => {
+                let mut csv = CsvWriter::start(&mut sink.piece);
+                self.for_each(&mut sink, |record, out| {
+                    csv.record(record, out);
+                    Ok(())
+                })?;
+            }
+            ExportFormat::Prov => self.write_prov(&mut sink)?,
+            ExportFormat::Dot => {
+                sink.piece.extend_from_slice(dot::START.as_bytes());
+                self.for_each(&mut sink, |record, out| Ok(dot::write_record(record, out)?))?;
+                sink.piece.extend_from_slice(dot::END.as_bytes());
+            }
         }
-        out.write_all(&piece)?;
-        Ok(out.flush()?)
+        sink.out.write_all(&sink.piece)?;
+        Ok(sink.out.flush()?)
+    }
+
+    fn write_prov(&self, sink: &mut Sink<'_>) -> Result<()> {
+        let mut writer = prov::Writer::default();
+        for section in prov::Section::ALL {
+            writer.start(section, &mut sink.piece);
+            self.for_each(sink, |record, out| {
+                writer.record(record, out);
+                Ok(())
+            })?;
+        }
+        writer.finish(self.view.snapshot().identity().origin(), &mut sink.piece);
+        Ok(())
+    }
+
+    /// Shows `write` each record as this export may have it.
+    pub(crate) fn for_each(
+        &self,
+        sink: &mut Sink<'_>,
+        mut write: impl FnMut(&Record, &mut Vec<u8>) -> Result<()>,
+    ) -> Result<()> {
+        let (mut reader, is_graph) =
+            (Reader::default(), matches!(self.format, ExportFormat::Prov | ExportFormat::Dot));
+        for seq in self.members.seqs(&self.view) {
+            if !(is_graph && self.view.kind(seq)?.is_bookkeeping()) {
+                let is_withheld = self.members.withheld.contains(seq);
+                write(
+                    if is_withheld {
+                        reader.read_hidden(&self.view, seq)?
+                    } else {
+                        reader.read(&self.view, seq)?
+                    },
+                    &mut sink.piece,
+                )?;
+            }
+            sink.record_written()?;
+        }
+        Ok(())
     }
 }

@@ -15,6 +15,10 @@ use crate::{Error, Ledger, Result, access::Right, questions::resolve};
 pub struct GuardOptions {
     /// Acknowledged gaps count too.
     pub strict: bool,
+    /// So does a decision with no reviewer in its chain.
+    pub require_review: bool,
+    /// So does a decision with an unsigned record of a reviewer in its chain.
+    pub require_signed: bool,
 }
 
 /// What a guard found.
@@ -25,6 +29,10 @@ pub struct Guard {
     /// The gaps that fail it.
     #[serde(flatten)]
     pub gaps: Gaps,
+    /// The decisions that fail it for want of a reviewer.
+    pub unreviewed: Vec<String>,
+    /// The decisions that fail it for a reviewer's unsigned record.
+    pub unsigned: Vec<String>,
 }
 
 fn resolve_all(view: &View, ids: &[impl AsRef<str>]) -> Result<Vec<Seq>> {
@@ -45,7 +53,7 @@ impl Ledger {
     }
 
     /// Checks the why-chains of `ids`, or the whole ledger if there are none, for open chain gaps.
-    /// A refusal stored nothing, so it belongs to no chain.
+    /// A refusal stored nothing, so it belongs to no chain. Each of `ids` counts as a decision.
     pub fn guard(&self, ids: &[impl AsRef<str>], options: GuardOptions) -> Result<Guard> {
         let view = self.view_for(Right::Audit)?;
         let roots = resolve_all(&view, ids)?;
@@ -57,8 +65,27 @@ impl Ledger {
                 .collect(),
             ..GapFilter::default()
         };
+        let reviews = (options.require_review || options.require_signed)
+            .then(|| view.reviews(&roots))
+            .transpose()?
+            .unwrap_or_default();
+        let ids = |seqs: Vec<Seq>, is_required: bool| {
+            seqs.into_iter()
+                .filter(|_| is_required)
+                .map(|seq| Ok(view.id(seq)?.to_owned()))
+                .collect::<Result<Vec<_>>>()
+        };
+        let (unreviewed, unsigned) = (
+            ids(reviews.unreviewed, options.require_review)?,
+            ids(reviews.unsigned, options.require_signed)?,
+        );
         let gaps = view.gaps(Some(&roots[..]).filter(|roots| !roots.is_empty()), &filter)?;
-        Ok(Guard { ok: gaps.gaps.is_empty(), gaps })
+        Ok(Guard {
+            ok: gaps.gaps.is_empty() && unreviewed.is_empty() && unsigned.is_empty(),
+            gaps,
+            unreviewed,
+            unsigned,
+        })
     }
 
     /// Records that a reviewer accepts the gap `seq`, and why. The gap itself stays for good.

@@ -122,7 +122,12 @@ impl Options {
             return Err(Error::Invalid(why));
         }
         let shared = Shared { log: Arc::new(log), queue: Queue::default() };
-        Ok(Ledger { shared: Arc::new(shared), access: Arc::new(Access::owner()) })
+        let ledger = Ledger { shared: Arc::new(shared), access: Arc::new(Access::owner()) };
+        match ledger.finish_erasures() {
+            // Readers go by the erasure's record, so the bodies are out of their reach already.
+            Err(Error::Log(error)) if error.is_read_only() => Ok(ledger),
+            finished => finished.map(|()| ledger),
+        }
     }
 }
 

@@ -22,6 +22,7 @@
 mod access;
 mod append;
 mod bundle;
+mod erasure;
 mod error;
 mod export;
 mod gaps;
@@ -36,6 +37,7 @@ mod verify;
 
 pub use append::StreamOptions;
 pub use bundle::verify_bundle;
+pub use erasure::{Erasable, EraseOptions, EraseReport, Hold, Target};
 pub use error::{Error, Result};
 pub use export::{Export, ExportFormat, ExportOptions, Selection};
 pub use gaps::{Guard, GuardOptions};
@@ -48,8 +50,8 @@ pub use verify::{Scope, Verification, VerifyOptions, Withheld};
 pub use whyledger_formats::Format;
 pub use whyledger_ledger::{Checkpoint, Error as LogError, InclusionProof, VerifierKey, merkle};
 pub use whyledger_query::{
-    AsOf, Attached, Chain, Direction, Erasure, GapFilter, Gaps, Graph, Lineage, Page, Step, View,
-    WalkOptions,
+    AsOf, Attached, Bin, Calibration, Chain, Change, Diff, Direction, Erasure, Field, Filter,
+    GapFilter, Gaps, Graph, Lineage, Page, Score, Step, View, WalkOptions,
 };
 pub use whyledger_schema::{
     BodyState, Code, Content, Control, Fault, Gap, GapCode, GapStatus, Grant, Hash, Producer,

@@ -1,7 +1,9 @@
 //! The questions that any reader may ask. Ids are resolved here; `whyledger_query` finds the answers.
 
-use whyledger_query::{Chain, Direction, Lineage, View, WalkOptions};
-use whyledger_schema::{Kind, Record, Seq, json::excerpt};
+use whyledger_query::{
+    AsOf, Calibration, Chain, Diff, Direction, Filter, Lineage, View, WalkOptions,
+};
+use whyledger_schema::{Kind, ProducerType, Record, Seq, json::excerpt};
 
 use crate::{Error, Ledger, Result, access::Right};
 
@@ -32,10 +34,22 @@ pub(crate) fn resolve(view: &View, id: &str) -> Result<Seq> {
 }
 
 /// A misspelt kind would otherwise look like an empty answer.
-pub(crate) fn check_kinds(kinds: &[String]) -> Result<()> {
+fn check_kinds(kinds: &[String]) -> Result<()> {
     kinds.iter().try_for_each(|kind| {
         Kind::check(kind).map(drop).map_err(|fault| Error::Invalid(fault.message))
     })
+}
+
+pub(crate) fn check_filter(filter: &Filter) -> Result<()> {
+    if let Some(producer) =
+        filter.producer.as_deref().filter(|producer| ProducerType::of(producer).is_none())
+    {
+        return Err(Error::Invalid(format!(
+            "{} is not a producer, which is a type and a name, such as \"agent:scorer\"",
+            excerpt(producer)
+        )));
+    }
+    check_kinds(&filter.kinds)
 }
 
 impl Ledger {
@@ -74,9 +88,76 @@ impl Ledger {
         direction: Direction,
         options: &WalkOptions,
     ) -> Result<Chain> {
-        check_kinds(&options.kinds)?;
-        let view = self.view()?.narrowed(options)?;
+        if options.hinges && direction == Direction::Down {
+            return Err(Error::Invalid("only a walk to the sources has hinges".into()));
+        }
+        let view = self.narrowed_view(options)?;
         let root = resolve(&view, id.as_ref())?;
         Ok(view.chain(root, direction, options)?)
+    }
+
+    /// The records that match, oldest first. A hidden or erased body matches no subject or label.
+    /// `options` gives the limit, the page and the moment.
+    pub fn find(&self, filter: &Filter, options: &WalkOptions) -> Result<Chain> {
+        check_filter(filter)?;
+        Ok(self.narrowed_view(options)?.find(filter, options)?)
+    }
+
+    /// The records that match, at depth 0, and all that derives from any of them.
+    pub fn impact_of(&self, filter: &Filter, options: &WalkOptions) -> Result<Chain> {
+        check_filter(filter)?;
+        if filter.is_empty() {
+            return Err(Error::Invalid(
+                "give an id, or a filter that chooses the records to start from".into(),
+            ));
+        }
+        let view = self.narrowed_view(options)?;
+        let starts = view.matches(filter)?;
+        Ok(view.impact_of(starts, options)?)
+    }
+
+    /// A shortest path between two records, whichever derives from the other.
+    pub fn path(
+        &self,
+        from: impl AsRef<str>,
+        to: impl AsRef<str>,
+        as_of: Option<AsOf>,
+    ) -> Result<Chain> {
+        let (from, to, view) = (from.as_ref(), to.as_ref(), self.view_as_of(as_of)?);
+        let ends = (resolve(&view, from)?, resolve(&view, to)?);
+        let none = || {
+            Error::NotFound(format!(
+                "there is no path: neither of {} and {} derives from the other",
+                excerpt(from),
+                excerpt(to)
+            ))
+        };
+        Some(view.path(ends.0, ends.1)?).filter(|path| path.count() > 0).ok_or_else(none)
+    }
+
+    /// The current records that still rest on a superseded one, nearest first.
+    pub fn stale(&self, options: &WalkOptions) -> Result<Chain> {
+        Ok(self.narrowed_view(options)?.stale(options)?)
+    }
+
+    /// How the why-chain of `b` differs from that of `a`.
+    pub fn diff(&self, a: impl AsRef<str>, b: impl AsRef<str>) -> Result<Diff> {
+        let view = self.view()?;
+        Ok(view.diff(resolve(&view, a.as_ref())?, resolve(&view, b.as_ref())?)?)
+    }
+
+    /// How well each producer's confidence matched the `outcome` records. With `upstream`, an
+    /// outcome also judges all that its parents derive from.
+    pub fn calibration(&self, upstream: bool, as_of: Option<AsOf>) -> Result<Calibration> {
+        Ok(self.view_as_of(as_of)?.calibration(upstream)?)
+    }
+
+    fn view_as_of(&self, as_of: Option<AsOf>) -> Result<View> {
+        self.narrowed_view(&WalkOptions { as_of, ..WalkOptions::default() })
+    }
+
+    fn narrowed_view(&self, options: &WalkOptions) -> Result<View> {
+        check_kinds(&options.kinds)?;
+        Ok(self.view()?.narrowed(options)?)
     }
 }

@@ -9,8 +9,8 @@ use std::{
 use whyledger_schema::Code;
 
 use crate::{
-    Checkpoint, Error, Log, Result, SigningKey, Snapshot, Store, VerifierKey, error::AtPath,
-    files::disk, merkle::Subtrees, random_bytes,
+    Checkpoint, Error, Identity, Log, Result, SigningKey, Snapshot, Store, VerifierKey,
+    error::AtPath, files::disk, merkle::Subtrees, random_bytes,
 };
 
 /// The signing key, read when it is first needed: appending and reading need none.
@@ -41,26 +41,28 @@ impl Signer {
         Self::load(path)
     }
 
+    fn key(&self, identity: &Identity) -> Result<&SigningKey> {
+        if let Some(key) = self.key.get() {
+            return Ok(key);
+        }
+        let key = Self::load(&self.path)?;
+        if key.verifier(identity.origin()) != identity.key {
+            return Err(Error::Key {
+                path: self.path.clone(),
+                cause: "it is another ledger's key".into(),
+            });
+        }
+        Ok(self.key.get_or_init(|| key))
+    }
+
     pub fn sign(&self, snapshot: &Snapshot) -> Result<String> {
         let identity = snapshot.identity();
-        let key = match self.key.get() {
-            Some(key) => key,
-            None => {
-                let key = Self::load(&self.path)?;
-                if key.verifier(identity.origin()) != identity.key {
-                    return Err(Error::Key {
-                        path: self.path.clone(),
-                        cause: "it is another ledger's key".into(),
-                    });
-                }
-                self.key.get_or_init(|| key)
-            }
-        };
-        Ok(key.sign(&Checkpoint {
+        let checkpoint = Checkpoint {
             origin: identity.origin().into(),
             size: snapshot.size(),
             root: snapshot.root(),
-        }))
+        };
+        Ok(self.key(identity)?.sign(&checkpoint))
     }
 }
 
@@ -114,6 +116,11 @@ pub(crate) fn stored(snapshot: &Snapshot) -> Result<Option<(u64, String)>> {
 }
 
 impl Log {
+    /// Fails unless the signing key can be read and is this ledger's.
+    pub fn check_signing_key(&self) -> Result<()> {
+        self.signer.key(self.identity()).map(drop)
+    }
+
     /// Every record committed by now, with a signed checkpoint of exactly those. The checkpoint is
     /// stored before it is given out, unless the ledger cannot be written at all.
     pub fn checkpoint(&self) -> Result<(Arc<Snapshot>, String)> {

@@ -1,6 +1,6 @@
 //! The answer to `why` and `impact`: a walk's records, with their gaps and successors attached.
 
-use std::{fmt, iter::Copied, slice, str::FromStr};
+use std::{collections::BTreeMap, fmt, iter::Copied, slice, str::FromStr};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -80,6 +80,8 @@ pub struct WalkOptions {
     pub kinds: Vec<String>,
     /// Answer as the ledger stood then.
     pub as_of: Option<AsOf>,
+    /// Give only the records that every route from the start to its sources passes through.
+    pub hinges: bool,
     /// Continue an earlier answer.
     pub next: Option<Page>,
 }
@@ -149,7 +151,7 @@ impl Attached {
     }
 }
 
-/// A walk's answer. It holds positions; records are read as they are wanted.
+/// The answer to a walk or a search. It holds positions; records are read as they are wanted.
 pub struct Chain {
     /// The view that it was found in.
     pub view: View,
@@ -163,12 +165,17 @@ pub struct Chain {
     pub truncated: bool,
     /// The next page, if a limit left records out.
     pub next: Option<Page>,
+    /// For stale records: the nearest superseded record beneath each step.
+    pub rests_on: Option<Vec<Seq>>,
 }
 
 impl View {
     /// Walks from `root`.
     pub fn chain(self, root: Seq, direction: Direction, options: &WalkOptions) -> Result<Chain> {
-        Ok(Chain { root: Some(root), ..self.chain_from([root], direction, options)? })
+        let hinges = options.hinges.then(|| self.hinges(root)).transpose()?;
+        let chain =
+            self.collect(Walk::new([root], direction), direction, hinges.as_ref(), options)?;
+        Ok(Chain { root: Some(root), ..chain })
     }
 
     /// The view that `options` ask for.
@@ -180,14 +187,18 @@ impl View {
         }
     }
 
-    /// Walks from all of `starts` at once.
-    pub fn chain_from(
+    /// Walks down from all of `starts` at once.
+    pub fn impact_of(self, starts: Vec<Seq>, options: &WalkOptions) -> Result<Chain> {
+        self.collect(Walk::new(starts, Direction::Down), Direction::Down, None, options)
+    }
+
+    fn collect(
         self,
-        starts: impl IntoIterator<Item = Seq>,
+        mut walk: Walk,
         direction: Direction,
+        only: Option<&SeqSet>,
         options: &WalkOptions,
     ) -> Result<Chain> {
-        let mut walk = Walk::new(starts, direction);
         let (mut steps, mut truncated, mut next) = (Vec::with_capacity(32), false, None);
         let (skipped, mut passed) = (options.next.map_or(0, |page| page.start), 0);
         while let Some(step) = walk.next(&self)? {
@@ -195,7 +206,9 @@ impl View {
                 truncated = true;
                 break;
             }
-            if !options.kinds.is_empty() && !self.is_of_kinds(step.seq, &options.kinds)? {
+            if only.is_some_and(|only| !only.contains(step.seq))
+                || !options.kinds.is_empty() && !self.is_of_kinds(step.seq, &options.kinds)?
+            {
                 continue;
             }
             if options.limit == Some(steps.len()) {
@@ -206,7 +219,7 @@ impl View {
             steps.extend((passed >= skipped).then_some(step));
             passed += 1;
         }
-        Ok(Chain { view: self, direction, root: None, steps, truncated, next })
+        Ok(Chain { truncated, next, ..Chain::of(self, direction, steps) })
     }
 
     pub(crate) fn is_of_kinds(&self, seq: Seq, kinds: &[String]) -> Result<bool> {
@@ -219,6 +232,10 @@ impl View {
 }
 
 impl Chain {
+    pub(crate) fn of(view: View, direction: Direction, steps: Vec<Step>) -> Self {
+        Self { view, direction, root: None, steps, truncated: false, next: None, rests_on: None }
+    }
+
     /// The number of records.
     pub fn count(&self) -> usize {
         self.steps.len()
@@ -284,6 +301,11 @@ impl Chain {
             drain(out)?;
         }
         out.push(b']');
+        if let Some(causes) = &self.rests_on {
+            let pairs = self.ids().zip(causes).map(|(id, cause)| Ok((id?, self.view.id(*cause)?)));
+            out.extend_from_slice(br#","restsOn":"#);
+            write_value(out, &pairs.collect::<Result<BTreeMap<_, _>>>()?);
+        }
         // The attachments' own opening brace becomes the comma that joins them on.
         let joint = out.len();
         write_value(out, &attached);

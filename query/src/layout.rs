@@ -132,11 +132,6 @@ impl Traits {
         self.variant(3, &[false, true]).filter(|_| self.kind() == Kind::Outcome)
     }
 
-    /// The index key of the producer, for any record but a link.
-    pub fn producer_key(self) -> u32 {
-        (self.0 >> 32) as u32
-    }
-
     /// A link holds its two ends XORed, since whoever finds it knows one of them.
     pub fn other_end(self, end: Seq) -> Seq {
         end ^ self.0 >> 32
@@ -151,12 +146,11 @@ fn index(record: &Indexed<'_>, run: &mut RunBuilder) {
         .and_then(|text| Control::parse(text).ok());
     index_edges(record, run);
 
-    let producer_key = identity.index_key(0, header.producer);
     let link = control
         .as_ref()
         .filter(|_| kind == Kind::Link)
         .and_then(|control| control.targets.first().copied().zip(control.parent));
-    let upper = link.map_or(producer_key, |(child, parent)| (child ^ parent) as u32);
+    let upper = link.map_or(0, |(child, parent)| (child ^ parent) as u32);
     run.push(
         TRAITS,
         Traits::new(kind, ProducerType::of(header.producer), control.as_ref(), upper).0,
@@ -169,7 +163,7 @@ fn index(record: &Indexed<'_>, run: &mut RunBuilder) {
         index_control(control, seq, identity, run);
     }
 
-    run.post(PRODUCERS, producer_key, seq);
+    run.post(PRODUCERS, identity.index_key(0, header.producer), seq);
     run.post(KIND_NAMES, identity.index_key(0, header.kind), seq);
     if let Some(at) = header.produced_at.and_then(time::micros) {
         run.post(TIMES, time_key(at), seq);

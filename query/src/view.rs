@@ -195,7 +195,13 @@ impl View {
         Records { view: self, steps: steps.into_iter(), reader: Reader::default() }
     }
 
-    /// The one place that decides whether this reader gets a body.
+    /// The one place that decides whether this reader may have a body.
+    #[inline]
+    pub(crate) fn may_read(&self, entry: &Entry<'_>, marks: &Marks) -> bool {
+        marks.level.unwrap_or(entry.header.visibility) <= self.clearance
+    }
+
+    /// The one way to a body.
     #[inline]
     pub(crate) fn body<'b>(
         &self,
@@ -207,7 +213,7 @@ impl View {
         if marks.erasure.is_some() {
             return without(BodyState::Erased);
         }
-        if marks.level.unwrap_or(entry.header.visibility) > self.clearance {
+        if !self.may_read(entry, marks) {
             return without(BodyState::Hidden);
         }
         match entry.body(buffer) {
@@ -268,7 +274,16 @@ impl Reader {
             body: state,
         };
         view.snapshot.begin_record(&entry, &links, record)?;
-        record.finish(&body, links.control, stamp);
+        if entry.header.kind == "outcome" && !(wants_body && view.may_read(&entry, marks)) {
+            // Its control section repeats a part of the body.
+            record.finish(
+                &body,
+                &Control { correct: None, ..view.control(step.seq)? }.to_text(),
+                stamp,
+            );
+        } else {
+            record.finish(&body, links.control, stamp);
+        }
         if let Some(successor) = marks.successor {
             record.set_successor(view.id(successor)?);
         }

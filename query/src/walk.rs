@@ -78,6 +78,8 @@ impl View {
 pub struct Walk {
     direction: Direction,
     visited: SeqSet,
+    /// The only records that it may enter, if it is confined.
+    within: Option<SeqSet>,
     level: Vec<Seq>,
     spare: Vec<Seq>,
     /// How much of `level` has been given out.
@@ -92,7 +94,20 @@ impl Walk {
         let mut level = Vec::with_capacity(32);
         level.extend(starts.into_iter().filter(|seq| visited.insert(*seq)));
         level.sort_unstable();
-        Self { direction, visited, level, spare: Vec::with_capacity(32), taken: 0, depth: 0 }
+        Self {
+            direction,
+            visited,
+            within: None,
+            level,
+            spare: Vec::with_capacity(32),
+            taken: 0,
+            depth: 0,
+        }
+    }
+
+    /// Confines the walk: beyond its starts, it enters only `records`.
+    pub fn within(self, records: SeqSet) -> Self {
+        Self { within: Some(records), ..self }
     }
 
     /// The next record of the walk.
@@ -116,10 +131,10 @@ impl Walk {
     }
 
     fn descend(&mut self, view: &View) -> Result<()> {
-        let Self { level, spare, visited, .. } = self;
+        let Self { level, spare, visited, within, .. } = self;
         spare.clear();
         let found = view.for_each_neighbour(level, self.direction, |seq| {
-            if visited.insert(seq) {
+            if within.as_ref().is_none_or(|within| within.contains(seq)) && visited.insert(seq) {
                 spare.push(seq);
             }
         });

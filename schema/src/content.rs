@@ -66,14 +66,14 @@ impl<'a> Body<'a> {
     }
 
     /// Whom a record of this kind is about: its `subjects`, and an assessment's candidate.
-    pub fn subjects_of(&self, kind: Kind) -> Vec<Cow<'a, str>> {
+    pub fn subjects_of(&self, kind: Kind) -> impl Iterator<Item = Cow<'a, str>> + use<'a> {
         let listed = match self.subjects {
             "" => Vec::new(),
             subjects => json::elements(subjects).unwrap_or_default(),
         };
         let candidate = (kind == Kind::Assessment).then(|| json::member(self.details, "candidate"));
         let subjects = listed.into_iter().map(|subject| subject.get()).chain(candidate.flatten());
-        subjects.filter_map(json::text).collect()
+        subjects.filter_map(json::text)
     }
 
     /// The labels, as keys and values.
@@ -263,7 +263,7 @@ impl Content {
 
     /// Whom the record is about: its `subjects`, and an assessment's candidate.
     pub fn subjects(&self) -> Vec<Cow<'_, str>> {
-        self.body().subjects_of(Kind::of(self.kind()))
+        self.body().subjects_of(Kind::of(self.kind())).collect()
     }
 
     /// The value of one label.

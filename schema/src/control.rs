@@ -149,6 +149,16 @@ pub struct Grant {
     pub expires: Option<Micros>,
 }
 
+/// A record's place in a batch that its producer signed. The signature is stored once, in the
+/// audit record `by`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Signed {
+    /// The record that holds the signature.
+    pub by: Seq,
+    /// Which of the signed statements this record is, counted from 0.
+    pub index: u32,
+}
+
 /// A record's control section. It is hashed as compact JSON; most records have none.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -199,6 +209,9 @@ pub struct Control {
     /// A source document's prefixes, each with the start of the ids that it abbreviates.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub prefixes: Vec<(String, String)>,
+    /// Which signature covers the record, if its producer signed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signed: Option<Signed>,
     /// The token that sent the record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub token: Option<Seq>,

@@ -73,6 +73,10 @@ named_enum! {
         TooLarge = "too-large",
         /// The limit of nesting is exceeded.
         TooDeep = "too-deep",
+        /// A legal hold keeps the record from being erased.
+        Held = "held",
+        /// The record is younger than the minimum retention.
+        Retained = "retained",
         /// A document breaks the rules of its format.
         InvalidDocument = "invalid-document",
         /// Stored or exported bytes are not what was committed.

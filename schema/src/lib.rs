@@ -23,7 +23,7 @@ mod signal;
 pub mod time;
 
 pub use content::{Body, Content, Header};
-pub use control::{Action, Control, Gap, GapCode, GapStatus, Grant, Role, Visibility};
+pub use control::{Action, Control, Gap, GapCode, GapStatus, Grant, Role, Signed, Visibility};
 pub use draft::{Author, Draft};
 pub use fault::{Code, Fault, Place};
 pub use hashing::{Hash, Salt};

@@ -1,5 +1,8 @@
 //! Answers as a person reads them. Whatever a record says stays text in every medium.
 
+pub mod csv;
+pub mod dot;
+pub mod reports;
 pub mod terminal;
 pub mod text;
 pub mod tree;

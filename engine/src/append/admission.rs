@@ -8,8 +8,8 @@ use foldhash::HashMap;
 use whyledger_ledger::{COMMIT_BYTES, Entries, Log, Parent, Sealer, Transaction};
 use whyledger_query::View;
 use whyledger_schema::{
-    Action, Code, Control, Fault, Gap, GapCode, GapStatus, Hash, Receipt, Seq, Signal, Visibility,
-    json::excerpt, time,
+    Action, Author, Code, Control, Fault, Gap, GapCode, GapStatus, Hash, Provenance, Receipt, Seq,
+    Signal, Visibility, json::excerpt, time,
 };
 
 use self::rules::{Verdict, parent_pointer};
@@ -169,16 +169,31 @@ impl<'t, 'a> Admission<'t, 'a> {
 
     /// Stages the audit record of something done in the name of the signal's producer.
     pub fn write_on_behalf(&mut self, signal: &Signal, control: Control) -> Result<(Seq, Hash)> {
-        // The caller's own rules apply to the name that it gives.
-        let claim = Signal::new(
-            (),
-            None,
-            signal.provenance.produced_by.clone(),
-            &signal.provenance.rationale,
-        );
-        match self.check_producer(&claim.to_draft(whyledger_schema::Author::Caller)?)? {
-            Some(fault) => Err(fault.into()),
-            None => self.write_own(signal, control),
+        self.check_on_behalf(signal)?;
+        self.write_own(signal, control)
+    }
+
+    /// Holds the name and the reason that a caller gives to the rules of a caller's audit record.
+    pub fn check_on_behalf(&mut self, signal: &Signal) -> Result<()> {
+        let Provenance { produced_by, rationale, .. } = &signal.provenance;
+        let claim = Signal::new((), None, produced_by.clone(), rationale)
+            .kind("audit")
+            .detail("action", "claim");
+        let faults = match claim.to_draft(Author::Caller) {
+            Ok(claim) => self.check_producer(&claim)?.into_iter().collect(),
+            Err(faults) => faults,
+        };
+        let as_given = |fault: Fault| {
+            Fault::new(
+                fault.code,
+                if fault.pointer.ends_with("producedBy") { "/by" } else { "/reason" },
+                fault.message,
+            )
+        };
+        if faults.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::Refused(faults.into_iter().map(as_given).collect()))
         }
     }
 

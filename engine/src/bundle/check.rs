@@ -27,6 +27,7 @@ use crate::{
     Result, Scope, Verification, VerifyOptions, Withheld, text, verify::earlier_checkpoint,
 };
 
+const UNRECORDED: &str = "the ledger could not be written, so it has no record of this export";
 /// Writing a body as a string at most doubles it.
 const LINE_BYTES: u64 = 3 * limits::RECORD_BYTES as u64;
 
@@ -115,6 +116,7 @@ impl Checker {
             report: Verification {
                 scope: preamble.scope,
                 root: preamble.root,
+                notices: preamble.unrecorded.then(|| UNRECORDED.into()).into_iter().collect(),
                 ..Verification::default()
             },
             key: key.clone(),
@@ -259,7 +261,9 @@ impl Checker {
             .map_err(|error| Fault::new(Code::InvalidDocument, "/control", json::cause(&error)))?;
         match (control.action, control.targets.first(), control.parent) {
             (Some(Action::Erase), ..) => {
-                control.targets.iter().for_each(|target| drop(self.unexplained.remove(target)))
+                for target in &control.targets {
+                    self.unexplained.remove(target);
+                }
             }
             (Some(Action::Link), Some(child), Some(parent)) => {
                 self.links.push((*child, parent, number))

@@ -25,6 +25,9 @@ struct Preamble {
     /// The id that a why-bundle explains.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     root: Option<String>,
+    /// The ledger could not be written, so it has no audit record of this export.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    unrecorded: bool,
     checkpoint: String,
 }
 

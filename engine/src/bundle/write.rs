@@ -3,42 +3,32 @@
 use std::ops::Range;
 
 use whyledger_ledger::{Entries, merkle::Subtrees};
-use whyledger_query::Reader;
 use whyledger_schema::{
     BodyState, Hash, Record, Seq,
     json::{write_string, write_value},
 };
 
 use super::{Preamble, Skip, SkipLine, VERSION};
-use crate::{Export, Result};
+use crate::{Export, Result, export::Sink};
 
-/// Appends the bundle to `out`, which `record_written` may empty after each record.
-pub(crate) fn write(
-    export: &Export,
-    out: &mut Vec<u8>,
-    record_written: &mut dyn FnMut(&mut Vec<u8>) -> Result<()>,
-) -> Result<()> {
-    let view = &export.view;
-    let root = export.root.map(|root| view.id(root)).transpose()?.map(Into::into);
-    write_value(
-        out,
-        &Preamble {
-            bundle: VERSION.into(),
-            scope: export.scope,
-            root,
-            checkpoint: export.checkpoint.clone(),
-        },
-    );
-    out.push(b'\n');
+pub(crate) fn write(export: &Export, sink: &mut Sink<'_>) -> Result<()> {
+    let preamble = Preamble {
+        bundle: VERSION.into(),
+        scope: export.members.scope,
+        root: export.members.root.map(|root| export.view.id(root)).transpose()?.map(Into::into),
+        unrecorded: export.unrecorded().is_some(),
+        checkpoint: export.checkpoint.clone(),
+    };
+    write_value(&mut sink.piece, &preamble);
+    sink.piece.push(b'\n');
 
-    let (mut reader, mut body, mut next) = (Reader::default(), String::new(), 0);
-    for seq in export.seqs() {
-        write_skips(export, next..seq, out)?;
-        write_record(export, reader.read(view, seq)?, &mut body, out)?;
-        record_written(out)?;
-        next = seq + 1;
-    }
-    write_skips(export, next..view.size(), out)
+    let (mut body, mut next) = (String::new(), 0);
+    export.for_each(sink, |record, out| {
+        write_skips(export, next..record.seq(), out)?;
+        next = record.seq() + 1;
+        write_record(export, record, &mut body, out)
+    })?;
+    write_skips(export, next..export.view.size(), &mut sink.piece)
 }
 
 /// A stretch is split at the earlier checkpoint's size, so that the verifier passes through its root.
@@ -82,6 +72,7 @@ fn write_record(
     }
     if export
         .members
+        .chosen
         .as_ref()
         .is_some_and(|members| links.parents().any(|parent| !members.contains(parent)))
     {

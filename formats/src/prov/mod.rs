@@ -5,12 +5,14 @@
 //! with that activity. Everything else stays in the source document, which is kept whole.
 
 mod document;
+mod export;
 mod names;
 mod records;
 
 use serde_json::value::RawValue;
 use whyledger_schema::{Fault, json};
 
+pub use self::export::{Section, Writer};
 use crate::Import;
 
 /// Whether `document` has the top-level members of PROV-JSON.

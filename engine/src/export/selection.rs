@@ -1,0 +1,139 @@
+//! Which records an export holds, and whose bodies it leaves out.
+
+use serde_json::Value;
+use whyledger_query::{Direction, Filter, Reader, SeqSet, View, Walk};
+use whyledger_schema::{BodyState, Seq, Signal, time};
+
+use crate::{
+    Result, Scope,
+    questions::{check_filter, resolve},
+};
+
+/// Which records an export holds. A partial one also holds the records that supersede them, and a
+/// partial bundle their gaps, erasures and other audit records.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub enum Selection {
+    /// The whole ledger.
+    #[default]
+    All,
+    /// This record and all that it derives from.
+    Why(String),
+    /// The records that match. With a subject: also all that they derive from, but without the
+    /// bodies of records about anyone else.
+    Matching(Filter),
+}
+
+/// The outcome of a [`Selection`].
+#[derive(Default)]
+pub(crate) struct Members {
+    pub scope: Scope,
+    pub root: Option<Seq>,
+    /// `None` for the whole ledger.
+    pub chosen: Option<SeqSet>,
+    /// The members that go without their body, whatever the reader's clearance.
+    pub withheld: SeqSet,
+}
+
+impl Members {
+    pub fn seqs<'a>(&'a self, view: &View) -> Box<dyn Iterator<Item = Seq> + 'a> {
+        match &self.chosen {
+            Some(chosen) => Box::new(chosen.iter()),
+            None => Box::new(0..view.size()),
+        }
+    }
+
+    pub fn count(&self, view: &View) -> u64 {
+        self.chosen.as_ref().map_or(view.size(), |chosen| chosen.iter().count() as u64)
+    }
+}
+
+impl Selection {
+    pub(super) fn check(&self, view: &View) -> Result<()> {
+        match self {
+            Self::All => Ok(()),
+            Self::Why(id) => resolve(view, id).map(drop),
+            Self::Matching(filter) => check_filter(filter),
+        }
+    }
+
+    /// Adds the selection to its audit record's body, where erasure can reach it.
+    pub(super) fn describe(&self, signal: Signal) -> Signal {
+        let filter = match self {
+            Self::All => return signal.detail("selection", "all"),
+            Self::Why(id) => return signal.detail("selection", "why").detail("root", &**id),
+            Self::Matching(filter) => filter,
+        };
+        let listed = |items: Vec<String>| (!items.is_empty()).then(|| Value::from(items));
+        let conditions = [
+            ("subject", filter.subject.clone().map(Value::from)),
+            ("producer", filter.producer.clone().map(Value::from)),
+            ("kinds", listed(filter.kinds.clone())),
+            (
+                "labels",
+                listed(filter.labels.iter().map(|(key, value)| format!("{key}={value}")).collect()),
+            ),
+            ("since", filter.since.map(|at| time::format(at).into())),
+            ("until", filter.until.map(|at| time::format(at).into())),
+        ];
+        let given = conditions.into_iter().filter_map(|(name, value)| Some((name, value?)));
+        given.fold(signal.detail("selection", "matching"), |signal, (name, value)| {
+            signal.detail(name, value)
+        })
+    }
+
+    pub(super) fn members(&self, view: &View, is_bundle: bool) -> Result<Members> {
+        let ancestry = |starts: Vec<Seq>| Walk::new(starts, Direction::Up).reach(view);
+        let (scope, root, chosen) = match self {
+            Self::All => return Ok(Members::default()),
+            Self::Why(id) => {
+                let root = resolve(view, id)?;
+                (Scope::Why, Some(root), ancestry(vec![root])?)
+            }
+            Self::Matching(filter) if filter.subject.is_some() => {
+                (Scope::Selection, None, ancestry(view.matches(filter)?)?)
+            }
+            Self::Matching(filter) => (Scope::Selection, None, view.matches(filter)?),
+        };
+        let chosen = with_attachments(view, chosen, is_bundle)?;
+        let withheld = match self {
+            Self::Matching(Filter { subject: Some(subject), .. }) => {
+                about_others(view, &chosen, subject)?
+            }
+            _ => SeqSet::default(),
+        };
+        Ok(Members { scope, root, chosen: Some(chosen), withheld })
+    }
+}
+
+/// Adds all that supersedes or targets any of `members`, or those in turn. Only a bundle takes
+/// the audit and link records among them, and record 0.
+fn with_attachments(view: &View, mut members: SeqSet, is_bundle: bool) -> Result<SeqSet> {
+    members.extend(is_bundle.then_some(0));
+    let mut added: Vec<_> = members.iter().collect();
+    while !added.is_empty() {
+        for mark in view.marks_on(&std::mem::take(&mut added))? {
+            let is_wanted = is_bundle || view.superseded(mark)?.is_some();
+            added.extend((is_wanted && members.insert(mark)).then_some(mark));
+        }
+    }
+    Ok(members)
+}
+
+/// The members that name another subject, even beside this one, and those that name nobody but
+/// derive from such a member or from one whose body cannot be read.
+fn about_others(view: &View, members: &SeqSet, subject: &str) -> Result<SeqSet> {
+    let (mut others, mut unnamed, mut reader) = (Vec::new(), SeqSet::default(), Reader::default());
+    for seq in members.iter() {
+        let record = reader.read(view, seq)?;
+        let subjects = record.subjects();
+        if !matches!(record.body_state(), BodyState::Present(_))
+            || subjects.iter().any(|named| named != subject)
+        {
+            others.push(seq);
+        } else if subjects.is_empty() {
+            unnamed.insert(seq);
+        }
+    }
+    Ok(Walk::new(others, Direction::Down).within(unnamed).reach(view)?)
+}

@@ -1,0 +1,227 @@
+//! Writes records as PROV-JSON. The format groups statements by relation, so the records are
+//! passed over once for each [`Section`].
+
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+};
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use whyledger_schema::{
+    BodyState, ProducerType, Record,
+    json::{self, write_integer, write_string, write_value},
+};
+
+/// The prefixes that the export keeps for itself, or that PROV does.
+const OWN_PREFIXES: [&str; 7] = ["whyledger", "producer", "prov", "xsd", "xsi", "default", "_"];
+const NOT_IN_NAMES: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// A top-level member of the document that has statements for each record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Section {
+    /// The records.
+    Entity,
+    /// Their parents.
+    Derivation,
+    /// Their producers.
+    Attribution,
+    /// Their times.
+    Generation,
+}
+
+impl Section {
+    /// Each, in the order in which they are written.
+    pub const ALL: [Self; 4] =
+        [Self::Entity, Self::Derivation, Self::Attribution, Self::Generation];
+}
+
+/// One PROV-JSON document in the making. It remembers only the producers and the URI schemes.
+#[derive(Debug, Default)]
+pub struct Writer {
+    section: Option<Section>,
+    statements: u64,
+    is_section_empty: bool,
+    producers: BTreeSet<String>,
+    schemes: BTreeSet<String>,
+}
+
+impl Writer {
+    /// Ends the last section and starts this one.
+    pub fn start(&mut self, section: Section, out: &mut Vec<u8>) {
+        let key = match section {
+            Section::Entity => "entity",
+            Section::Derivation => "wasDerivedFrom",
+            Section::Attribution => "wasAttributedTo",
+            Section::Generation => "wasGeneratedBy",
+        };
+        out.extend_from_slice(if self.section.is_none() { b"{" } else { b"\n}," });
+        write_string(out, key);
+        out.extend_from_slice(b":{");
+        (self.section, self.is_section_empty) = (Some(section), true);
+    }
+
+    /// Appends what the current section says of `record`.
+    pub fn record(&mut self, record: &Record, out: &mut Vec<u8>) {
+        let name = self.name(record.id());
+        match self.section {
+            Some(Section::Entity) | None => self.entity(&name, record, out),
+            Some(Section::Derivation) => {
+                let late = record
+                    .late_parents()
+                    .iter()
+                    .map(|parent| (&**parent, r#","whyledger:late":true"#));
+                let revision = r#","prov:type":{"$":"prov:Revision","type":"prov:QUALIFIED_NAME"}"#;
+                let stated = record.derived_from().map(|parent| {
+                    (parent, if record.supersedes() == Some(parent) { revision } else { "" })
+                });
+                for (parent, more) in stated.chain(late) {
+                    let parent = self.name(parent);
+                    self.relation(
+                        [("prov:generatedEntity", &name), ("prov:usedEntity", &parent)],
+                        more,
+                        out,
+                    );
+                }
+            }
+            Some(Section::Attribution) => {
+                if !self.producers.contains(record.produced_by()) {
+                    self.producers.insert(record.produced_by().into());
+                }
+                self.relation(
+                    [("prov:entity", &name), ("prov:agent", &agent_name(record.produced_by()))],
+                    "",
+                    out,
+                );
+            }
+            Some(Section::Generation) => {
+                record.produced_at().inspect(|time| {
+                    self.relation([("prov:entity", &name), ("prov:time", time)], "", out)
+                });
+            }
+        }
+    }
+
+    /// Appends the agents and the prefixes, and ends the document. Ids that are not IRIs are put in
+    /// a namespace of the ledger's `origin`.
+    pub fn finish(mut self, origin: &str, out: &mut Vec<u8>) {
+        out.extend_from_slice(b"\n},\"agent\":{");
+        self.is_section_empty = true;
+        for producer in std::mem::take(&mut self.producers) {
+            let is_person = matches!(
+                ProducerType::of(&producer),
+                Some(ProducerType::Reviewer | ProducerType::User)
+            );
+            self.key(&agent_name(&producer), out);
+            out.extend_from_slice(br#"{"prov:type":{"type":"prov:QUALIFIED_NAME","$":"#);
+            write_string(out, if is_person { "prov:Person" } else { "prov:SoftwareAgent" });
+            out.extend_from_slice(br#"},"prov:label":"#);
+            write_string(out, &producer);
+            out.push(b'}');
+        }
+        let ledger =
+            format!("urn:whyledger:{}", origin.strip_prefix("whyledger/").unwrap_or(origin));
+        let mut prefixes: BTreeMap<_, _> =
+            self.schemes.iter().map(|scheme| (&**scheme, format!("{scheme}:"))).collect();
+        prefixes.insert("default", format!("{ledger}/record/"));
+        prefixes.insert("producer", format!("{ledger}/producer/"));
+        prefixes.insert("whyledger", "urn:whyledger:term:".into());
+        out.extend_from_slice(b"\n},\"prefix\":");
+        write_value(out, &prefixes);
+        out.extend_from_slice(b"}\n");
+    }
+
+    /// The qualified name of an id. One that is an IRI stays itself, with its scheme as its prefix.
+    fn name<'a>(&mut self, id: &'a str) -> Cow<'a, str> {
+        let is_scheme = |scheme: &&str| {
+            scheme.starts_with(|c: char| c.is_ascii_alphabetic())
+                && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte))
+                && !OWN_PREFIXES.contains(scheme)
+        };
+        let is_iri = |rest: &str| {
+            !rest.is_empty()
+                && !rest.contains(|c: char| c.is_whitespace() || "<>\"{}|\\^`".contains(c))
+        };
+        match id
+            .split_once(':')
+            .filter(|(_, rest)| is_iri(rest))
+            .map(|(scheme, _)| scheme)
+            .filter(is_scheme)
+        {
+            Some(scheme) => {
+                if !self.schemes.contains(scheme) {
+                    self.schemes.insert(scheme.into());
+                }
+                id.into()
+            }
+            None => utf8_percent_encode(id, NOT_IN_NAMES).into(),
+        }
+    }
+
+    fn key(&mut self, key: &str, out: &mut Vec<u8>) {
+        out.extend_from_slice(if std::mem::take(&mut self.is_section_empty) {
+            b"\n"
+        } else {
+            b",\n"
+        });
+        write_string(out, key);
+        out.push(b':');
+    }
+
+    fn relation(&mut self, fields: [(&str, &str); 2], more: &str, out: &mut Vec<u8>) {
+        self.statements += 1;
+        self.key(&format!("_:s{}", self.statements), out);
+        for (opening, (field, value)) in [b'{', b','].into_iter().zip(fields) {
+            out.push(opening);
+            write_string(out, field);
+            out.push(b':');
+            write_string(out, value);
+        }
+        out.extend_from_slice(more.as_bytes());
+        out.push(b'}');
+    }
+
+    fn entity(&mut self, name: &str, record: &Record, out: &mut Vec<u8>) {
+        self.key(name, out);
+        out.extend_from_slice(br#"{"whyledger:seq":"#);
+        write_integer(out, record.seq());
+        let (body, rationale, hash) =
+            (record.body(), json::text(record.body().rationale), record.hash().to_string());
+        let withheld = match record.body_state() {
+            BodyState::Present(_) => "",
+            BodyState::Erased => "erased",
+            BodyState::Hidden => "hidden",
+        };
+        // PROV has no nested values, so JSON is carried as its text.
+        let texts = [
+            ("id", record.id()),
+            ("kind", record.kind()),
+            ("value", body.value),
+            ("rationale", rationale.as_deref().unwrap_or_default()),
+            ("details", body.details),
+            ("subjects", body.subjects),
+            ("labels", body.labels),
+            ("withheld", withheld),
+            ("visibility", record.visibility().name()),
+            ("recordedAt", record.recorded_at()),
+            ("hash", &hash),
+        ];
+        for (term, text) in texts.into_iter().filter(|(_, text)| !text.is_empty()) {
+            [r#","whyledger:"#, term, r#"":"#]
+                .iter()
+                .for_each(|piece| out.extend_from_slice(piece.as_bytes()));
+            write_string(out, text);
+        }
+        if let Some(confidence) = record.confidence() {
+            out.extend_from_slice(br#","whyledger:confidence":{"type":"xsd:double","$":""#);
+            write_value(out, &confidence);
+            out.extend_from_slice(br#""}"#);
+        }
+        out.push(b'}');
+    }
+}
+
+fn agent_name(producer: &str) -> String {
+    let (producer_type, name) = producer.split_once(':').unwrap_or(("", producer));
+    format!("producer:{producer_type}/{}", utf8_percent_encode(name, NOT_IN_NAMES))
+}

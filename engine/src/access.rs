@@ -1,15 +1,36 @@
 //! What a handle may do. Embedded, whoever can write the files is trusted; over HTTP the token decides.
 
-use whyledger_schema::{Grant, Role, Seq, Visibility};
+use std::sync::Arc;
 
-use crate::{Error, Result};
+use whyledger_ledger::Sealer;
+use whyledger_query::{Reads, View};
+use whyledger_schema::{Action, Control, Grant, Role, Seq, Visibility};
 
+use crate::{Error, Ledger, Result};
+
+/// What an operation needs of a token.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Right {
+pub enum Right {
+    /// Ask questions, and get checkpoints and proofs.
     Query,
+    /// Append records.
     Append,
+    /// Audit gaps, export, verify, and fetch tiles.
     Audit,
+    /// Erase, import, and manage tokens, keys, holds and the roster.
     Administer,
+}
+
+impl Right {
+    /// The roles that have it.
+    pub fn roles(self) -> &'static [Role] {
+        match self {
+            Self::Query => Role::ALL,
+            Self::Append => &[Role::Writer, Role::Admin],
+            Self::Audit => &[Role::Auditor, Role::Admin],
+            Self::Administer => &[Role::Admin],
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -17,17 +38,21 @@ pub(crate) struct Access {
     /// The record that made the token, if a token is in use.
     pub token: Option<Seq>,
     pub grant: Grant,
+    /// The restricted bodies that the token has read and that are not on record yet.
+    reads: Option<Arc<Reads>>,
 }
 
 impl Access {
     pub fn owner() -> Self {
-        let grant = Grant {
-            role: Role::Admin,
-            clearance: Visibility::Restricted,
-            producers: Vec::new(),
-            expires: None,
-        };
-        Self { token: None, grant }
+        Self { token: None, grant: Grant::new(Role::Admin, None), reads: None }
+    }
+
+    pub fn of_token(id: Seq, grant: Grant) -> Self {
+        Self {
+            token: Some(id),
+            reads: (grant.clearance == Visibility::Restricted).then(Arc::default),
+            grant,
+        }
     }
 
     pub fn is_admin(&self) -> bool {
@@ -35,25 +60,57 @@ impl Access {
     }
 
     #[inline]
-    pub fn require(&self, right: Right) -> Result<()> {
-        let needed = match (right, self.grant.role) {
-            (Right::Query, _)
-            | (_, Role::Admin)
-            | (Right::Append, Role::Writer)
-            | (Right::Audit, Role::Auditor) => return Ok(()),
-            (Right::Append, _) => "writer or admin",
-            (Right::Audit, _) => "auditor or admin",
-            (Right::Administer, _) => "admin",
-        };
-        Err(Error::Forbidden(format!(
-            "this needs the role {needed}, and the token's is {}",
-            self.grant.role
-        )))
-    }
-
-    #[inline]
     pub fn may_write_as(&self, producer: &str) -> bool {
         self.is_admin() || self.grant.producers.iter().any(|pattern| matches(pattern, producer))
+    }
+
+    /// `view` as this handle may see it.
+    #[inline]
+    pub fn restrict(&self, view: View) -> View {
+        view.with_clearance(self.grant.clearance).noting(self.reads.clone())
+    }
+}
+
+impl Ledger {
+    /// Fails unless this handle has the right. Every method checks for itself; this is for
+    /// refusing a request before its body is read.
+    #[inline]
+    pub fn require(&self, right: Right) -> Result<()> {
+        let role = self.access.grant.role;
+        if right.roles().contains(&role) {
+            return Ok(());
+        }
+        let roles = right.roles().iter().map(|role| role.name()).collect::<Vec<_>>().join(" or ");
+        Err(Error::Forbidden(format!("this needs the role {roles}, and the token's is {role}")))
+    }
+
+    /// The id of the token that this handle acts under.
+    pub fn token_id(&self) -> Option<Seq> {
+        self.access.token
+    }
+
+    /// Whether [`record_reads`](Self::record_reads) has anything to write.
+    pub fn has_unrecorded_reads(&self) -> bool {
+        self.access.reads.as_ref().is_some_and(|reads| !reads.lock().is_empty())
+    }
+
+    /// Writes one audit entry for the restricted bodies that this handle's token has read since
+    /// the last. Call it before passing them on, and pass nothing on if it fails.
+    pub fn record_reads(&self) -> Result<()> {
+        let mut read = self
+            .access
+            .reads
+            .as_ref()
+            .map(|reads| std::mem::take(&mut *reads.lock()))
+            .unwrap_or_default();
+        if read.is_empty() {
+            return Ok(());
+        }
+        read.sort_unstable();
+        read.dedup();
+        let signal = Sealer::audit_signal(Action::Read, None, "A token reads restricted bodies");
+        let control = Control { read, ..Control::action(Action::Read, Vec::new()) };
+        self.administer(|admission| admission.write_own(&signal, control.clone()).map(drop))
     }
 }
 

@@ -28,6 +28,9 @@ pub enum Error {
     /// The token's role does not allow this.
     #[error("{0}")]
     Forbidden(String),
+    /// Too many appends are waiting. Nothing was stored; try again shortly. A server answers 503.
+    #[error("too many appends are waiting to be committed; try again shortly")]
+    Overloaded,
     /// The caller's own reader or writer failed.
     #[error("{0}")]
     Io(#[from] io::Error),

@@ -2,12 +2,12 @@
 
 mod selection;
 
-use std::io::Write;
+use std::{collections::BTreeSet, io::Write};
 
 use whyledger_formats::prov;
-use whyledger_ledger::{Checkpoint, Sealer};
+use whyledger_ledger::{Checkpoint, Sealer, witnessed};
 use whyledger_query::{Reader, View};
-use whyledger_schema::{Action, Control, Producer, Record, Seq, named_enum};
+use whyledger_schema::{Action, Control, Producer, Record, Seq, Visibility, named_enum};
 use whyledger_views::{csv::CsvWriter, dot};
 
 pub(crate) use self::selection::Members;
@@ -70,8 +70,9 @@ pub struct Export {
     pub(crate) members: Members,
     /// For a bundle.
     pub(crate) checkpoint: String,
-    /// The size of the earlier checkpoint.
-    pub(crate) extends: Option<Seq>,
+    pub(crate) witnessed: Vec<String>,
+    /// The sizes of the earlier and the cosigned checkpoints.
+    pub(crate) anchors: BTreeSet<Seq>,
     format: ExportFormat,
     unrecorded: Option<String>,
 }
@@ -81,8 +82,9 @@ impl Ledger {
     /// ahead, and [`Export::unrecorded`] says why.
     pub fn export(&self, options: &ExportOptions) -> Result<Export> {
         options.selection.check(&self.view_for(Right::Audit)?)?;
+        let keys = self.keys()?;
         let earlier =
-            options.extends.as_deref().map(|note| Checkpoint::verify(note, self.key())).transpose();
+            options.extends.as_deref().map(|note| Checkpoint::verify(note, &keys.all)).transpose();
         let earlier =
             earlier.map_err(|error| Error::Invalid(format!("the earlier checkpoint: {error}")))?;
         let unrecorded = match self.record_export(options) {
@@ -92,18 +94,24 @@ impl Ledger {
             recorded => recorded.map(|()| None)?,
         };
         let is_bundle = options.format == ExportFormat::Bundle;
+        // Read before the checkpoint is made, so that none is newer than it.
+        let witnessed = witnessed(self.log().store())?;
         let (snapshot, checkpoint) = if is_bundle {
             self.log().checkpoint()?
         } else {
             (self.log().snapshot()?, String::new())
         };
-        let view = View::new(self.log(), snapshot, self.access.grant.clearance);
+        let view = self.access.restrict(View::new(self.log(), snapshot, Visibility::Public));
         let members = options.selection.members(&view, is_bundle)?;
+        let cosigned = witnessed.iter().filter_map(|note| Checkpoint::parse_unverified(note).ok());
+        let anchors =
+            earlier.into_iter().chain(cosigned).map(|checkpoint| checkpoint.size).collect();
         Ok(Export {
             view,
             members,
             checkpoint,
-            extends: earlier.map(|earlier| earlier.size),
+            witnessed,
+            anchors,
             format: options.format,
             unrecorded,
         })
@@ -117,7 +125,7 @@ impl Ledger {
         self.administer(|admission| {
             if options.format == ExportFormat::Bundle {
                 // A bundle that cannot be signed is not exported, and so must not be on record.
-                self.log().check_signing_key()?;
+                self.log().check_signing_key(admission.view.snapshot())?;
             }
             if options.by.is_some() {
                 admission.check_on_behalf(&signal)?;

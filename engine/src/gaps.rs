@@ -1,5 +1,7 @@
 //! The gap audit, acknowledging a gap, and the guard that a pipeline can stand behind.
 
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use whyledger_ledger::Sealer;
@@ -42,7 +44,10 @@ fn resolve_all(view: &View, ids: &[impl AsRef<str>]) -> Result<Vec<Seq>> {
 impl Ledger {
     /// The gaps of the whole ledger, refusals included.
     pub fn gaps(&self, filter: &GapFilter) -> Result<Gaps> {
-        Ok(self.view_for(Right::Audit)?.gaps(None, filter)?)
+        self.require(Right::Audit)?;
+        // Merged refusals that cannot be written yet must not keep the others from being read.
+        self.shared.write_merged_refusals(Duration::ZERO).ok();
+        Ok(self.view()?.gaps(None, filter)?)
     }
 
     /// The gaps of one record and all that it derives from.
@@ -91,7 +96,7 @@ impl Ledger {
     /// Records that a reviewer accepts the gap `seq`, and why. The gap itself stays for good.
     /// Only an open gap changes.
     pub fn acknowledge(&self, seq: Seq, reviewer: &Producer, reason: &str) -> Result<Gap> {
-        self.access.require(Right::Audit)?;
+        self.require(Right::Audit)?;
         if ProducerType::of(reviewer.as_str()) != Some(ProducerType::Reviewer) {
             let why = format!("only a reviewer can acknowledge a gap, and {reviewer} is not one");
             return Err(Fault::new(Code::WrongProducer, "/by", why).into());

@@ -33,7 +33,7 @@ impl Ledger {
     /// Imports one document with one sync, all or nothing. Its format is told from its content
     /// if none is given. Importing the same document again adds nothing.
     pub fn import(&self, document: impl Read, format: Option<Format>) -> Result<Imported> {
-        self.access.require(Right::Administer)?;
+        self.require(Right::Administer)?;
         let mut bytes = Vec::new();
         text::utf8(document).take(DOCUMENT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
         let import = as_text(&bytes).and_then(|text| whyledger_formats::read(text, format));

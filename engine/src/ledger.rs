@@ -4,16 +4,17 @@ use std::{
     fs,
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 use whyledger_ledger::{FileStore, Log, Settings};
 use whyledger_query::{LAYOUT, View};
-use whyledger_schema::json::excerpt;
+use whyledger_schema::{Visibility, json::excerpt};
 
 use crate::{
     Error, LogError, Result,
     access::{Access, Right},
-    append::Queue,
+    append::{Queue, Refusals},
 };
 
 /// The organization of a ledger that is opened without naming one.
@@ -121,7 +122,8 @@ impl Options {
             );
             return Err(Error::Invalid(why));
         }
-        let shared = Shared { log: Arc::new(log), queue: Queue::default() };
+        let shared =
+            Shared { log: Arc::new(log), queue: Queue::default(), refusals: Refusals::default() };
         let ledger = Ledger { shared: Arc::new(shared), access: Arc::new(Access::owner()) };
         match ledger.finish_erasures() {
             // Readers go by the erasure's record, so the bodies are out of their reach already.
@@ -149,6 +151,7 @@ pub struct Ledger {
 pub(crate) struct Shared {
     pub log: Arc<Log>,
     pub queue: Queue,
+    pub refusals: Refusals,
 }
 
 impl Ledger {
@@ -171,7 +174,7 @@ impl Ledger {
     /// Signs a checkpoint over what this handle appended. Dropping the last clone does the same,
     /// but cannot report a failure.
     pub fn close(self) -> Result<()> {
-        Ok(self.shared.sign()?)
+        self.shared.close()
     }
 
     pub(crate) fn log(&self) -> &Arc<Log> {
@@ -181,13 +184,14 @@ impl Ledger {
     /// The ledger as it stands, for a handle with this right.
     #[inline]
     pub(crate) fn view_for(&self, right: Right) -> Result<View> {
-        self.access.require(right)?;
-        Ok(View::latest(self.log(), self.access.grant.clearance)?)
+        self.require(right)?;
+        Ok(self.access.restrict(View::latest(self.log(), Visibility::Public)?))
     }
 }
 
 impl Shared {
-    fn sign(&self) -> Result<(), LogError> {
+    fn close(&self) -> Result<()> {
+        self.write_merged_refusals(Duration::ZERO)?;
         if self.log.has_committed() {
             self.log.checkpoint()?;
         }
@@ -198,7 +202,7 @@ impl Shared {
 impl Drop for Shared {
     fn drop(&mut self) {
         // The records are durable either way, and the next checkpoint covers them.
-        self.sign().ok();
+        self.close().ok();
     }
 }
 

@@ -25,9 +25,11 @@ mod bundle;
 mod erasure;
 mod error;
 mod export;
+mod feed;
 mod gaps;
 mod import;
 mod ledger;
+mod producer_keys;
 mod proofs;
 mod questions;
 mod roster;
@@ -35,7 +37,8 @@ mod text;
 mod tokens;
 mod verify;
 
-pub use append::StreamOptions;
+pub use access::Right;
+pub use append::{Spawn, StreamOptions};
 pub use bundle::verify_bundle;
 pub use erasure::{Erasable, EraseOptions, EraseReport, Hold, Target};
 pub use error::{Error, Result};
@@ -44,14 +47,18 @@ pub use gaps::{Guard, GuardOptions};
 pub use import::Imported;
 pub use ledger::{DEFAULT_ORG, Ledger, Options};
 pub use petgraph;
+pub use producer_keys::{RegisteredKey, sign};
 pub use text::read_text;
 pub use tokens::{NewToken, Token};
 pub use verify::{Scope, Verification, VerifyOptions, Withheld};
 pub use whyledger_formats::Format;
-pub use whyledger_ledger::{Checkpoint, Error as LogError, InclusionProof, VerifierKey, merkle};
+pub use whyledger_ledger::{
+    Checkpoint, Error as LogError, InclusionProof, Keys, ProducerKey, VerifierKey, WitnessRequest,
+    merkle,
+};
 pub use whyledger_query::{
     AsOf, Attached, Bin, Calibration, Chain, Change, Diff, Direction, Erasure, Field, Filter,
-    GapFilter, Gaps, Graph, Lineage, Page, Score, Step, View, WalkOptions,
+    GapFilter, Gaps, Graph, Label, Lineage, Page, Score, Step, View, WalkOptions,
 };
 pub use whyledger_schema::{
     BodyState, Code, Content, Control, Fault, Gap, GapCode, GapStatus, Grant, Hash, Producer,

@@ -1,20 +1,99 @@
-//! Checkpoints and proofs, in the formats that other people's verifiers read.
+//! Keys, checkpoints, proofs and tiles, in the formats that other people's verifiers read.
 
-use whyledger_ledger::{InclusionProof, VerifierKey, merkle};
-use whyledger_schema::Hash;
+use whyledger_ledger::{
+    InclusionProof, Keys, Sealer, Tile, VerifierKey, WitnessRequest, merkle, witnessed,
+};
+use whyledger_schema::{Action, Control, Hash, json::excerpt};
 
-use crate::{Error, Ledger, Result, questions::resolve};
+use crate::{Error, Ledger, Result, Right, questions::resolve};
 
 impl Ledger {
-    /// The public key that checks this ledger's checkpoints and bundles.
-    pub fn key(&self) -> &VerifierKey {
-        &self.log().identity().key
+    /// The ledger's unique name. Producers' signatures and checkpoints are bound to it.
+    pub fn origin(&self) -> &str {
+        self.log().identity().origin()
     }
 
-    /// A signed checkpoint of every record committed by now. Keep one outside the ledger, and no
-    /// history before it can be rewritten unnoticed.
+    /// The public key that checks this ledger's checkpoints and bundles from now on.
+    pub fn key(&self) -> Result<VerifierKey> {
+        Ok(self.keys()?.in_service.swap_remove(0))
+    }
+
+    /// The keys in service, and all that ever were.
+    pub fn keys(&self) -> Result<Keys> {
+        Ok(self.log().snapshot()?.keys()?)
+    }
+
+    /// Makes a new signing key. The earlier ones sign beside it until they are
+    /// [retired](Self::retire_keys), so that verifiers and witnesses have time to change over.
+    pub fn rotate_key(&self) -> Result<Keys> {
+        self.require(Right::Administer)?;
+        // A wrong key file would otherwise be given the only key that can sign.
+        self.log().check_signing_key(&*self.log().snapshot()?)?;
+        let new = self.log().add_signing_key()?;
+        self.change_keys("The ledger takes a new key", |keys| keys.insert(0, new.clone()))
+    }
+
+    /// Takes every key but the newest out of service. What they signed still verifies with them.
+    pub fn retire_keys(&self) -> Result<Keys> {
+        self.require(Right::Administer)?;
+        self.change_keys("The ledger retires its earlier keys", |keys| keys.truncate(1))
+    }
+
+    fn change_keys(&self, rationale: &str, change: impl Fn(&mut Vec<VerifierKey>)) -> Result<Keys> {
+        self.administer(|admission| {
+            let before = admission.view.snapshot().keys()?.in_service;
+            let mut after = before.clone();
+            change(&mut after);
+            if after != before {
+                let control = Control {
+                    keys: after.iter().map(VerifierKey::to_string).collect(),
+                    ..Control::action(Action::Keys, Vec::new())
+                };
+                admission
+                    .write_own(&Sealer::audit_signal(Action::Keys, None, rationale), control)?;
+            }
+            Ok(())
+        })?;
+        self.checkpoint()?;
+        self.keys()
+    }
+
+    /// A signed checkpoint of every record committed by now, with any cosignatures that it has.
+    /// Keep one outside the ledger, and no history before it can be rewritten unnoticed.
     pub fn checkpoint(&self) -> Result<String> {
-        Ok(self.log().checkpoint()?.1)
+        let (_, checkpoint) = self.log().checkpoint()?;
+        Ok(self
+            .witnessed_checkpoint()?
+            .filter(|cosigned| cosigned.starts_with(&checkpoint))
+            .unwrap_or(checkpoint))
+    }
+
+    /// The newest checkpoint that a witness has cosigned.
+    pub fn witnessed_checkpoint(&self) -> Result<Option<String>> {
+        Ok(witnessed(self.log().store())?.pop())
+    }
+
+    /// What to send a witness that last cosigned `old_size` records.
+    pub fn witness_request(&self, old_size: u64) -> Result<WitnessRequest> {
+        let ahead = || {
+            Error::Invalid(format!(
+                "the witness has seen {old_size} records, more than this ledger has: it was rolled back or forked"
+            ))
+        };
+        self.log().witness_request(old_size)?.ok_or_else(ahead)
+    }
+
+    /// Checks and keeps the cosignature in a witness's answer.
+    pub fn keep_cosignature(
+        &self,
+        request: &WitnessRequest,
+        witness: &VerifierKey,
+        answer: &str,
+    ) -> Result<()> {
+        self.require(Right::Administer)?;
+        self.log()
+            .keep_cosignature(request, witness, answer)?
+            .map_err(|error| Error::Invalid(error.to_string()))
     }
 
     /// Proof that a record is in the current checkpoint.
@@ -38,5 +117,13 @@ impl Ledger {
         proof.ok_or_else(|| {
             Error::Invalid(format!("sizes must meet 0 < old <= new <= {}", snapshot.size()))
         })
+    }
+
+    /// A C2SP tile or entry bundle, by its path below `tile/`, such as `0/000.p/12`.
+    pub fn tile(&self, path: &str) -> Result<Vec<u8>> {
+        let view = self.view_for(Right::Audit)?;
+        let tile = path.parse::<Tile>().ok().map(|tile| view.snapshot().tile(tile)).transpose()?;
+        tile.flatten()
+            .ok_or_else(|| Error::NotFound(format!("the log has no tile {}", excerpt(path))))
     }
 }

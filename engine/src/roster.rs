@@ -45,7 +45,7 @@ impl Ledger {
     }
 
     fn change_roster(&self, action: Action, reviewer: &Producer, rationale: &str) -> Result<()> {
-        self.access.require(Right::Administer)?;
+        self.require(Right::Administer)?;
         if ProducerType::of(reviewer.as_str()) != Some(ProducerType::Reviewer) {
             return Err(Error::Invalid(format!(
                 "the roster lists reviewers, and {reviewer} is not one"

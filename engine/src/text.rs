@@ -1,7 +1,11 @@
 //! Bytes into text.
 
-use std::io::{self, Read};
+use std::{
+    borrow::Cow,
+    io::{self, Read},
+};
 
+use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 /// `input` as UTF-8: a byte-order mark is dropped, and UTF-16 that has one is converted.
@@ -13,4 +17,14 @@ pub(crate) fn utf8(input: impl Read) -> impl Read {
 pub fn read_text(input: impl Read) -> io::Result<String> {
     let text = io::read_to_string(utf8(input.take(4 << 20)))?;
     Ok(text.replace("\r\n", "\n").trim().to_owned() + "\n")
+}
+
+/// As [`utf8`], for input that is already in memory and is seldom anything but UTF-8.
+pub(crate) fn utf8_bytes(input: &[u8]) -> Cow<'_, [u8]> {
+    match Encoding::for_bom(input) {
+        Some((encoding, _)) if encoding != UTF_8 => {
+            encoding.decode(input).0.into_owned().into_bytes().into()
+        }
+        _ => input.into(),
+    }
 }

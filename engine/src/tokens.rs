@@ -117,7 +117,7 @@ fn check(grant: &Grant) -> Result<(), String> {
 impl Ledger {
     /// Makes a token.
     pub fn create_token(&self, grant: Grant) -> Result<NewToken> {
-        self.access.require(Right::Administer)?;
+        self.require(Right::Administer)?;
         check(&grant).map_err(Error::Invalid)?;
         if grant.clearance > self.access.grant.clearance {
             return Err(Error::Forbidden("a token cannot grant a clearance above its own".into()));
@@ -148,7 +148,7 @@ impl Ledger {
 
     /// Ends a token. Revoking it again does nothing.
     pub fn revoke_token(&self, id: Seq) -> Result<Token> {
-        self.access.require(Right::Administer)?;
+        self.require(Right::Administer)?;
         self.administer(|admission| {
             let view = &admission.view;
             let grant = if id < view.size() { view.control(id)?.grant } else { None };
@@ -166,7 +166,8 @@ impl Ledger {
     }
 
     /// A handle that can do only what this token allows, and marks what it writes with the token.
-    /// The token is checked now, so take a new handle for each request.
+    /// The token is checked now, so take a new handle for each request, and call
+    /// [`record_reads`](Self::record_reads) before passing on what it has read.
     pub fn authenticate(&self, secret: &str) -> Result<Self> {
         let view = View::latest(self.log(), Visibility::Public)?;
         let made = view.actions(Topic::Naming(Action::TokenCreate, &fingerprint(secret)))?.pop();
@@ -178,9 +179,6 @@ impl Ledger {
         {
             return Err(Error::Unauthenticated);
         }
-        Ok(Self {
-            shared: self.shared.clone(),
-            access: Arc::new(Access { token: Some(id), grant }),
-        })
+        Ok(Self { shared: self.shared.clone(), access: Arc::new(Access::of_token(id, grant)) })
     }
 }

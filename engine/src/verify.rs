@@ -1,12 +1,15 @@
 //! Verifying a ledger, and the report that any verification gives.
 
+mod anchors;
+
 use schemars::JsonSchema;
 use serde::Serialize;
-use whyledger_ledger::{Checkpoint, Store, VerifierKey, audit};
-use whyledger_schema::{Code, Fault, Hash, Seq, named_enum};
+use whyledger_ledger::{Note, Store, VerifierKey, audit, witnessed};
+use whyledger_schema::{Code, Fault, Seq, named_enum};
 use whyledger_views::terminal::counted;
 
-use crate::{Error, Ledger, LogError, Options, Result, access::Right};
+pub(crate) use self::anchors::{Anchors, History};
+use crate::{Error, Ledger, LogError, Options, Result, Right};
 
 named_enum! {
     /// What a verification covers.
@@ -22,11 +25,15 @@ named_enum! {
     }
 }
 
-/// What else a verification should hold its subject to.
-#[derive(Clone, Default)]
+/// What a verification holds a ledger or a bundle to.
+#[derive(Clone, Copy, Default)]
 pub struct VerifyOptions<'a> {
+    /// The ledger's keys, as you know them. One must have signed; a bundle needs at least one.
+    pub keys: &'a [VerifierKey],
     /// An earlier signed checkpoint that the history must extend.
     pub checkpoint: Option<&'a str>,
+    /// Witnesses that must each have cosigned the history.
+    pub witnesses: &'a [VerifierKey],
     /// Told how many records are done.
     pub progress: Option<&'a dyn Fn(u64)>,
 }
@@ -51,6 +58,8 @@ pub struct Verification {
     pub ok: bool,
     /// The records that were checked, audit records included.
     pub records: u64,
+    /// How many of them their producers signed.
+    pub signed: u64,
     /// All that is wrong, each with its position.
     pub faults: Vec<Fault>,
     /// What was covered.
@@ -68,46 +77,15 @@ pub struct Verification {
     pub notices: Vec<String>,
 }
 
-/// The earlier checkpoint that a history is held to.
-pub(crate) fn earlier_checkpoint(
-    options: &VerifyOptions<'_>,
-    key: &VerifierKey,
-) -> Result<Option<Checkpoint>, Fault> {
-    let earlier = options.checkpoint.map(|note| Checkpoint::verify(note, key)).transpose();
-    earlier.map_err(|error| {
-        Fault::new(Code::BadCheckpoint, "", format!("the earlier checkpoint: {error}"))
-    })
-}
-
 impl Verification {
-    /// Holds a history of `size` records, whose root at the earlier size was `root`, to `earlier`.
-    pub(crate) fn hold_to(&mut self, earlier: Option<&Checkpoint>, size: Seq, root: Option<Hash>) {
-        let Some(earlier) = earlier else {
-            let caveat = "that the key's holder has not rewritten or rolled back the history; check against a checkpoint kept elsewhere";
-            return self.not_proved.push(caveat.into());
-        };
-        let signed = counted(earlier.size, "record");
-        let why = match root {
-            Some(root) if root == earlier.root => {
-                return self
-                    .proved
-                    .push(format!("the history extends the earlier checkpoint of {signed}"));
-            }
-            Some(_) => {
-                format!("a fork: the first {signed} are not those of the earlier checkpoint")
-            }
-            None if size < earlier.size => format!(
-                "a rollback, or an export that predates the checkpoint: that has {signed}, and this history {size}"
-            ),
-            None => format!(
-                "this bundle holds no proof about the first {signed}; export it again with that checkpoint"
-            ),
-        };
-        self.faults.push(Fault::new(Code::Inconsistent, "", why));
-    }
-
     pub(crate) fn conclude(mut self) -> Self {
         self.ok = self.faults.is_empty();
+        if self.signed > 0 {
+            self.proved.push(format!(
+                "producers signed {}, each with a key that was then in service",
+                counted(self.signed, "record")
+            ));
+        }
         self.not_proved.push(
             "that what a producer said is true, or that everything that happened was recorded"
                 .into(),
@@ -119,73 +97,66 @@ impl Verification {
     }
 }
 
-fn verify_store(
-    store: &dyn Store,
-    key: Option<&VerifierKey>,
-    options: &VerifyOptions<'_>,
-) -> Result<Verification> {
-    let earlier_size = options
-        .checkpoint
-        .and_then(|note| Checkpoint::parse_unverified(note).ok())
-        .map(|earlier| earlier.size);
-    let audit = audit(store, earlier_size, options.progress.unwrap_or(&|_| {}))?;
-    let mut report = Verification {
-        records: audit.size,
-        faults: audit.faults,
-        notices: store.notices()?,
-        ..Verification::default()
-    };
-    let Some(own_key) = &audit.key else { return Ok(report.conclude()) };
+fn verify_store(store: &dyn Store, options: &VerifyOptions<'_>) -> Result<Verification> {
+    let anchors = Anchors::new(options, witnessed(store)?)?;
+    let checkpoint = store.note(Note::Checkpoint)?.unwrap_or_default();
+    let audit = audit(store, anchors.sizes(), options.progress.unwrap_or(&|_| {}))?;
+    let (records, signed, notices) = (audit.size, audit.signed, store.notices()?);
+    let mut report =
+        Verification { records, signed, faults: audit.faults, notices, ..Verification::default() };
+    let Some(keys) = &audit.keys else { return Ok(report.conclude()) };
 
     report.proved.push(format!(
         "all {} match their hashes, in order, with none missing",
-        counted(audit.size, "record")
+        counted(records, "record")
     ));
-    report.proved.push(format!("the first {} are signed by {own_key}", audit.signed));
+    report.proved.push(format!(
+        "the first {} are in a checkpoint signed by {}",
+        audit.checkpointed, keys.in_service[0]
+    ));
     if audit.erased > 0 {
         report
             .notices
             .push(format!("{} erased, each under an audit record", counted(audit.erased, "body")));
     }
-    match key {
-        Some(key) if key != own_key => report.faults.push(Fault::new(
-            Code::BadCheckpoint,
-            "",
-            format!("this ledger's key is {own_key}"),
-        )),
-        None if options.checkpoint.is_none() => report
+    if options.keys.is_empty() {
+        report
             .not_proved
-            .push("that this is the key you expect; it was read from the ledger itself".into()),
-        _ => {}
+            .push("that this is the key you expect; it was read from the ledger itself".into());
+    } else if let Err(error) = whyledger_ledger::Checkpoint::verify(&checkpoint, options.keys) {
+        report.faults.push(Fault::new(Code::BadCheckpoint, "", error.to_string()));
     }
-    match earlier_checkpoint(options, own_key) {
-        Ok(earlier) => report.hold_to(earlier.as_ref(), audit.size, audit.root_at),
-        Err(fault) => report.faults.push(fault),
-    }
+    anchors.check(
+        &History {
+            size: records,
+            last_callers: audit.last_callers,
+            roots: &audit.roots,
+            keys: &keys.all,
+        },
+        &mut report,
+    );
     Ok(report.conclude())
 }
 
 impl Ledger {
     /// Computes every hash of the ledger again from the log's bytes. Damage is in the report, not an error.
     pub fn verify(&self, options: &VerifyOptions<'_>) -> Result<Verification> {
-        self.access.require(Right::Audit)?;
-        verify_store(self.log().store(), None, options)
+        self.require(Right::Audit)?;
+        verify_store(self.log().store(), options)
     }
 }
 
 impl Options {
-    /// As [`Ledger::verify`], but also for a ledger too damaged to open. If `key` is given, it must
-    /// be the ledger's.
-    pub fn verify(
-        &self,
-        key: Option<&VerifierKey>,
-        options: &VerifyOptions<'_>,
-    ) -> Result<Verification> {
+    /// As [`Ledger::verify`], but also for a ledger too damaged to open.
+    pub fn verify(&self, options: &VerifyOptions<'_>) -> Result<Verification> {
         match self.store(false) {
-            Ok(store) if store.head() == Default::default() && store.checkpoint()?.is_none() => {
+            Ok(store)
+                if store.head() == Default::default()
+                    && store.note(Note::Checkpoint)?.is_none() =>
+            {
                 Err(LogError::Missing(self.ledger_folder()).into())
             }
-            Ok(store) => verify_store(&*store, key, options),
+            Ok(store) => verify_store(&*store, options),
             Err(Error::Log(error)) => match &*error {
                 LogError::Damaged(damage) => {
                     Ok(Verification { faults: vec![damage.to_fault()], ..Verification::default() })

@@ -1,43 +1,49 @@
 //! Verifies a whole log from its bytes alone: every body, statement, leaf and root is computed
 //! again. It uses no index, so it also works on a ledger too damaged to open.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use whyledger_schema::{
-    Action, Code, Control, Fault, Hash, Seq,
-    hashing::{Hasher, Leaf},
-    limits,
-    time::Micros,
+    Action, Code, Control, Fault, Hash, Seq, hashing::Hasher, limits, time::Micros,
 };
 
 use crate::{
-    BodyBuffer, Checkpoint, Entry, Error, Identity, Position, Result, Store, VerifierKey,
-    checkpoints, commit::Commit, merkle::Frontier, snapshot::entry_at,
+    BodyBuffer, Checkpoint, Entries, Entry, Error, Gathering, Identity, Keys, Note, Position,
+    Result, SignatureBook, Store, checkpoints, commit::Commit, merkle::Frontier,
+    snapshot::entry_at,
 };
 
 /// What verifying a log found.
 #[derive(Debug, Default)]
 pub struct Audit {
-    /// The key that record 0 names.
-    pub key: Option<VerifierKey>,
+    /// The keys that the log names; `None` if even record 0 is damaged.
+    pub keys: Option<Keys>,
     /// The records that were read.
     pub size: Seq,
     /// How many of them the stored checkpoint covers.
-    pub signed: Seq,
+    pub checkpointed: Seq,
+    /// How many of them their producers signed.
+    pub signed: u64,
     /// The bodies that are erased, each by a record that says so.
     pub erased: u64,
-    /// The root at the size that the caller asked about, if the log reaches it.
-    pub root_at: Option<Hash>,
+    /// The last record that the ledger did not write itself.
+    pub last_callers: Option<Seq>,
+    /// The root at each size that the caller asked about, if the log reaches it.
+    pub roots: BTreeMap<Seq, Option<Hash>>,
     /// All that is wrong.
     pub faults: Vec<Fault>,
 }
 
-/// Verifies the log in `store`, noting its root at the size `root_at`. `progress` is told how many
+/// Verifies the log in `store`, noting its root at each of `sizes`. `progress` is told how many
 /// records are done. Takes eight bytes of memory per record.
-pub fn audit(store: &dyn Store, root_at: Option<Seq>, progress: &dyn Fn(u64)) -> Result<Audit> {
-    let mut audit = Audit::default();
-    let outcome =
-        Auditor::start(store, root_at, &mut audit).and_then(|auditor| auditor.run(progress));
+pub fn audit(
+    store: &dyn Store,
+    sizes: impl IntoIterator<Item = Seq>,
+    progress: &dyn Fn(u64),
+) -> Result<Audit> {
+    let mut audit =
+        Audit { roots: sizes.into_iter().map(|size| (size, None)).collect(), ..Audit::default() };
+    let outcome = Auditor::start(store, &mut audit).and_then(|auditor| auditor.run(progress));
     note(&mut audit.faults, outcome)?;
     Ok(audit)
 }
@@ -54,149 +60,164 @@ fn note(faults: &mut Vec<Fault>, outcome: Result<()>) -> Result<()> {
     Ok(())
 }
 
-struct Auditor<'a> {
+/// The entries read so far.
+struct Scanned<'a> {
     store: &'a dyn Store,
+    positions: Vec<Position>,
+}
+
+impl Entries for Scanned<'_> {
+    #[inline]
+    fn entry(&self, seq: Seq) -> Result<Entry<'_>> {
+        entry_at(self.store, seq, self.positions[seq as usize])
+    }
+}
+
+struct Auditor<'a> {
+    scanned: Scanned<'a>,
     audit: &'a mut Audit,
-    root_at: Option<Seq>,
-    checkpoint: Option<Checkpoint>,
+    checkpoint: Option<String>,
     hasher: Hasher,
     frontier: Frontier,
-    positions: Vec<Position>,
     recorded_at: Micros,
     /// The records whose body is unreadable, until an erasure accounts for them.
     bodiless: BTreeMap<Seq, Position>,
+    book: SignatureBook,
+    /// The signed batches whose records have not all been read yet.
+    gatherings: HashMap<Seq, Gathering>,
     buffer: BodyBuffer,
-    parent_ids: Vec<&'a str>,
-    parent_hashes: Vec<Hash>,
 }
 
 impl<'a> Auditor<'a> {
-    fn start(store: &'a dyn Store, root_at: Option<Seq>, audit: &'a mut Audit) -> Result<Self> {
+    fn start(store: &'a dyn Store, audit: &'a mut Audit) -> Result<Self> {
         let identity = Identity::read(store)?;
         // Read before the head, so that a concurrent writer cannot put it beyond the head.
-        let mut checkpoint = None;
-        let read = match store.checkpoint()? {
-            Some(note) => {
-                checkpoints::read_stored(&note, &identity.key).map(|read| checkpoint = Some(read))
-            }
-            None => Err(Error::damage(
-                Code::BadCheckpoint,
-                None,
-                None,
-                "log/checkpoint is missing, so a cut-off log would go unnoticed",
-            )),
-        };
-        note(&mut audit.faults, read)?;
+        let checkpoint = store.note(Note::Checkpoint)?;
+        let claimed =
+            checkpoint.as_deref().and_then(|note| Checkpoint::parse_unverified(note).ok());
+        audit.roots.extend(claimed.map(|checkpoint| (checkpoint.size, None)));
         let hasher = Hasher::new(identity.origin());
-        audit.key = Some(identity.key);
+        audit.keys = Some(Keys::starting_with(identity.key));
         Ok(Self {
-            store,
+            scanned: Scanned { store, positions: Vec::new() },
             audit,
-            root_at,
             checkpoint,
             hasher,
             frontier: Frontier::default(),
-            positions: Vec::new(),
             recorded_at: Micros::MIN,
             bodiless: BTreeMap::new(),
+            book: SignatureBook::default(),
+            gatherings: HashMap::new(),
             buffer: BodyBuffer::default(),
-            parent_ids: Vec::new(),
-            parent_hashes: Vec::new(),
         })
     }
 
     fn run(mut self, progress: &dyn Fn(u64)) -> Result<()> {
-        let (mut at, mut head) = (Position::default(), self.store.head());
+        let store = self.scanned.store;
+        let (mut at, mut head) = (Position::default(), store.head());
         while at < head {
-            let commit = Commit::read(self.store, at, self.frontier.size())?;
+            let commit = Commit::read(store, at, self.frontier.size())?;
             commit.for_each(|entry| self.record(entry))?;
             if self.frontier.root() != commit.header.root {
                 let cause = "its commit does not follow from the records before it";
                 return Err(Error::damage(Code::Altered, commit.header.first_seq, at, cause));
             }
+            if let Some(seq) = self.gatherings.keys().next() {
+                return Err(Error::damage(
+                    Code::BadSignature,
+                    *seq,
+                    at,
+                    "not all that it signs is in its commit",
+                ));
+            }
             at = commit.next();
             progress(self.frontier.size());
             if at >= head && !self.bodiless.is_empty() {
                 // An erasure may have been committed while the log was being read.
-                head = self.store.head();
+                head = store.head();
             }
         }
         for (seq, position) in std::mem::take(&mut self.bodiless) {
             let cause = "its body is altered or missing, and no erasure accounts for that";
             note(&mut self.audit.faults, Err(Error::damage(Code::Altered, seq, position, cause)))?;
         }
-        match &self.checkpoint {
-            Some(checkpoint) if self.audit.signed != checkpoint.size => {
-                Err(checkpoints::departure(checkpoint, self.audit.size))
-            }
-            _ => Ok(()),
+        self.check_checkpoint()
+    }
+
+    fn check_checkpoint(&mut self) -> Result<()> {
+        let Some((note, keys)) = self.checkpoint.as_ref().zip(self.audit.keys.as_ref()) else {
+            return Err(Error::damage(
+                Code::BadCheckpoint,
+                None,
+                None,
+                "log/checkpoint is missing, so a cut-off log would go unnoticed",
+            ));
+        };
+        let checkpoint = checkpoints::read_stored(note, keys)?;
+        if self.audit.roots.get(&checkpoint.size) != Some(&Some(checkpoint.root)) {
+            return Err(checkpoints::departure(&checkpoint, self.audit.size));
         }
+        self.audit.checkpointed = checkpoint.size;
+        Ok(())
     }
 
     fn record(&mut self, entry: &Entry<'a>) -> Result<()> {
         let outcome = self.check(entry);
         note(&mut self.audit.faults, outcome)?;
-        self.positions.push(entry.position());
+        self.scanned.positions.push(entry.position());
         self.frontier.push(Hash(*entry.hash));
         self.audit.size = self.frontier.size();
-        if self
-            .checkpoint
-            .as_ref()
-            .is_some_and(|c| c.size == self.audit.size && c.root == self.frontier.root())
-        {
-            self.audit.signed = self.audit.size;
-        }
-        if self.root_at == Some(self.audit.size) {
-            self.audit.root_at = Some(self.frontier.root());
+        if let Some(root) = self.audit.roots.get_mut(&self.audit.size) {
+            *root = Some(self.frontier.root());
         }
         Ok(())
     }
 
     fn check(&mut self, entry: &Entry<'a>) -> Result<()> {
-        let body_digest = Hash(*entry.body_digest);
         match entry.body(&mut self.buffer) {
-            Some((salt, body)) if self.hasher.body(&salt, &body) == body_digest => {}
+            Some((salt, body)) if self.hasher.body(&salt, &body).0 == *entry.body_digest => {}
             Some(_) => return Err(entry.damage("its body does not match its digest")),
-            None => drop(self.bodiless.insert(entry.seq, entry.position())),
+            None => self.bodiless.extend([(entry.seq, entry.position())]),
         }
         if entry.recorded_at < std::mem::replace(&mut self.recorded_at, entry.recorded_at) {
             return Err(entry.damage("it was recorded before the record before it"));
         }
-
-        let links = entry.links()?;
-        let earlier = |seq: Seq| entry_at(self.store, seq, self.positions[seq as usize]);
-        self.parent_ids.clear();
-        self.parent_hashes.clear();
-        for parent in links.parents().map(earlier) {
-            let parent = parent?;
-            self.parent_ids.push(parent.header.id);
-            self.parent_hashes.push(Hash(*parent.hash));
-        }
-        let supersedes =
-            links.supersedes.map(earlier).transpose()?.map(|superseded| superseded.header.id);
-        let leaf = Leaf {
-            seq: entry.seq,
-            recorded_at: entry.recorded_at,
-            statement: self.hasher.statement(
-                &entry.header,
-                supersedes,
-                self.parent_ids.iter().copied(),
-                &body_digest,
-            ),
-            ancestry: self.hasher.ancestry(&self.parent_hashes),
-            control: links.control,
-            extensions: links.extensions,
-        };
+        let leaf = self.scanned.leaf_of(entry, &mut self.hasher)?;
         if self.hasher.leaf(&leaf).0 != *entry.hash {
             return Err(entry.damage("it does not match its hash"));
         }
 
-        let control = Control::parse(links.control)
-            .map_err(|_| entry.damage("its control section cannot be read"))?;
-        if control.action == Some(Action::Erase) {
-            self.audit.erased +=
-                control.targets.iter().filter_map(|seq| self.bodiless.remove(seq)).count() as u64;
+        let control = entry.control()?;
+        match control.action {
+            None => self.audit.last_callers = Some(entry.seq),
+            Some(Action::Erase) => {
+                self.audit.erased +=
+                    control.targets.iter().filter_map(|seq| self.bodiless.remove(seq)).count()
+                        as u64
+            }
+            Some(_) => self.audit.keys.iter_mut().for_each(|keys| keys.apply(&control)),
         }
-        Ok(())
+        self.check_signature(entry, &control, leaf.statement)
+    }
+
+    fn check_signature(
+        &mut self,
+        entry: &Entry<'_>,
+        control: &Control,
+        statement: Hash,
+    ) -> Result<()> {
+        let bad = |cause| Error::damage(Code::BadSignature, entry.seq, entry.position(), cause);
+        let signature = self.book.apply(entry.seq, entry.header.producer, control).map_err(bad)?;
+        let Some((signature, signed)) = signature.zip(control.signed) else { return Ok(()) };
+        self.audit.signed += 1;
+        let gathering =
+            self.gatherings.entry(signed.by).or_insert_with(|| Gathering::new(signature));
+        let Some(tree) = gathering.add(signed.index, statement) else { return Ok(()) };
+        self.gatherings.remove(&signed.by);
+        if tree.root() == signature.root {
+            Ok(())
+        } else {
+            Err(bad("its batch is not the one that was signed"))
+        }
     }
 }

@@ -1,75 +1,15 @@
 //! Signs durable data, lazily, and never signs a second history.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    sync::{Arc, OnceLock},
-};
+use std::sync::Arc;
 
 use whyledger_schema::Code;
 
-use crate::{
-    Checkpoint, Error, Identity, Log, Result, SigningKey, Snapshot, Store, VerifierKey,
-    error::AtPath, files::disk, merkle::Subtrees, random_bytes,
-};
+use crate::{Checkpoint, Error, Keys, Log, Note, Result, Snapshot, Store, merkle::Subtrees};
 
-/// The signing key, read when it is first needed: appending and reading need none.
-pub(crate) struct Signer {
-    path: PathBuf,
-    key: OnceLock<SigningKey>,
-    /// The newest checkpoint that this handle has seen stored, with its size.
-    newest: parking_lot::Mutex<(u64, String)>,
-}
-
-impl Signer {
-    pub fn new(path: PathBuf) -> Self {
-        Self { path, key: OnceLock::new(), newest: Default::default() }
-    }
-
-    fn load(path: &Path) -> Result<SigningKey> {
-        let unusable = |cause: String| Error::Key { path: path.into(), cause };
-        let text = fs::read_to_string(path).map_err(|error| unusable(error.to_string()))?;
-        SigningKey::from_secret_text(&text)
-            .ok_or_else(|| unusable("this is not a whyledger key file".into()))
-    }
-
-    pub fn load_or_create(path: &Path, origin: &str) -> Result<SigningKey> {
-        if !path.exists() {
-            let text = SigningKey::from_seed(&random_bytes()).to_secret_text(origin);
-            disk::create_secret(path, text.as_bytes()).at(path)?;
-        }
-        Self::load(path)
-    }
-
-    fn key(&self, identity: &Identity) -> Result<&SigningKey> {
-        if let Some(key) = self.key.get() {
-            return Ok(key);
-        }
-        let key = Self::load(&self.path)?;
-        if key.verifier(identity.origin()) != identity.key {
-            return Err(Error::Key {
-                path: self.path.clone(),
-                cause: "it is another ledger's key".into(),
-            });
-        }
-        Ok(self.key.get_or_init(|| key))
-    }
-
-    pub fn sign(&self, snapshot: &Snapshot) -> Result<String> {
-        let identity = snapshot.identity();
-        let checkpoint = Checkpoint {
-            origin: identity.origin().into(),
-            size: snapshot.size(),
-            root: snapshot.root(),
-        };
-        Ok(self.key(identity)?.sign(&checkpoint))
-    }
-}
-
-pub(crate) fn read_stored(note: &str, key: &VerifierKey) -> Result<Checkpoint> {
-    Checkpoint::verify(note, key).map_err(|error| {
-        Error::damage(Code::BadCheckpoint, None, None, format!("log/checkpoint: {error}"))
-    })
+pub(crate) fn read_stored(note: &str, keys: &Keys) -> Result<Checkpoint> {
+    let damage =
+        |error| Error::damage(Code::BadCheckpoint, None, None, format!("log/checkpoint: {error}"));
+    Checkpoint::verify(note, &keys.all).map_err(damage)
 }
 
 /// The damage of a log with `size` records that does not extend its own `checkpoint`.
@@ -92,7 +32,7 @@ pub(crate) fn departure(checkpoint: &Checkpoint, size: u64) -> Error {
 
 /// An empty store with a checkpoint has lost its log.
 pub(crate) fn expect_none(store: &dyn Store) -> Result<()> {
-    match store.checkpoint()? {
+    match store.note(Note::Checkpoint)? {
         // Another process may have started the ledger since the caller looked.
         Some(_) if store.head() == crate::Position::default() => Err(Error::damage(
             Code::Incomplete,
@@ -106,8 +46,8 @@ pub(crate) fn expect_none(store: &dyn Store) -> Result<()> {
 
 /// The stored checkpoint and its size, provided that `snapshot` extends it.
 pub(crate) fn stored(snapshot: &Snapshot) -> Result<Option<(u64, String)>> {
-    let Some(note) = snapshot.store().checkpoint()? else { return Ok(None) };
-    let checkpoint = read_stored(&note, &snapshot.identity().key)?;
+    let Some(note) = snapshot.store().note(Note::Checkpoint)? else { return Ok(None) };
+    let checkpoint = read_stored(&note, &snapshot.keys()?)?;
     if checkpoint.size > snapshot.size() || snapshot.root_of(0..checkpoint.size)? != checkpoint.root
     {
         return Err(departure(&checkpoint, snapshot.size()));
@@ -116,15 +56,10 @@ pub(crate) fn stored(snapshot: &Snapshot) -> Result<Option<(u64, String)>> {
 }
 
 impl Log {
-    /// Fails unless the signing key can be read and is this ledger's.
-    pub fn check_signing_key(&self) -> Result<()> {
-        self.signer.key(self.identity()).map(drop)
-    }
-
     /// Every record committed by now, with a signed checkpoint of exactly those. The checkpoint is
     /// stored before it is given out, unless the ledger cannot be written at all.
     pub fn checkpoint(&self) -> Result<(Arc<Snapshot>, String)> {
-        let mut newest = self.signer.newest.lock();
+        let mut newest = self.newest_checkpoint.lock();
         let mut snapshot = self.snapshot()?;
         if newest.0 != snapshot.size() {
             let turn = match self.store.take_turn() {
@@ -135,8 +70,8 @@ impl Log {
             *newest = match stored(&snapshot)? {
                 Some(stored) if stored.0 == snapshot.size() => stored,
                 _ => {
-                    let note = self.signer.sign(&snapshot)?;
-                    turn.map_or(Ok(()), |mut turn| turn.keep_checkpoint(&note))?;
+                    let note = self.key_file.sign(&snapshot)?;
+                    turn.map_or(Ok(()), |mut turn| turn.keep_note(Note::Checkpoint, &note))?;
                     (snapshot.size(), note)
                 }
             };

@@ -4,7 +4,10 @@
 //! that parent's links or body.
 
 use whyledger_schema::{
-    Body, Code, Hash, Header, Record, Salt, Seq, Visibility, limits, time::Micros,
+    Body, Code, Control, Hash, Header, Record, Salt, Seq, Visibility,
+    hashing::{Hasher, Leaf},
+    limits,
+    time::Micros,
 };
 
 use crate::{Error, Position, Result, Sealed, checksum};
@@ -237,6 +240,12 @@ impl<'a> Entry<'a> {
             .ok_or_else(|| self.damage("its parents or control section fail their checksum"))
     }
 
+    /// Its control section, parsed.
+    pub fn control(&self) -> Result<Control> {
+        Control::parse(self.links()?.control)
+            .map_err(|_| self.damage("its control section cannot be read"))
+    }
+
     fn stored_body(&self) -> &'a [u8] {
         &self.rest[self.links_bytes..][..self.body_bytes]
     }
@@ -369,6 +378,25 @@ pub trait Entries {
     #[inline]
     fn id(&self, seq: Seq) -> Result<&str> {
         Ok(self.entry(seq)?.header.id)
+    }
+
+    /// Works out an entry's leaf again from what is stored. The body enters by its stored digest.
+    fn leaf_of<'e>(&self, entry: &Entry<'e>, hasher: &mut Hasher) -> Result<Leaf<'e>> {
+        let links = entry.links()?;
+        let parents = links
+            .parents()
+            .map(|seq| self.entry(seq).map(|parent| (parent.header.id, parent.hash)));
+        let parents = parents.collect::<Result<Vec<_>>>()?;
+        let supersedes = links.supersedes.map(|seq| self.id(seq)).transpose()?;
+        let ids = parents.iter().map(|(id, _)| *id);
+        Ok(Leaf {
+            seq: entry.seq,
+            recorded_at: entry.recorded_at,
+            statement: hasher.statement(&entry.header, supersedes, ids, &Hash(*entry.body_digest)),
+            ancestry: hasher.ancestry(parents.iter().map(|(_, hash)| *hash)),
+            control: links.control,
+            extensions: links.extensions,
+        })
     }
 
     /// Starts `record` over with the permanent fields and parents of `entry`.

@@ -12,8 +12,8 @@ use crate::{
 pub struct Identity {
     /// The organization that it belongs to.
     pub org: String,
-    /// The key that checks its checkpoints; its name is the origin.
-    pub key: VerifierKey,
+    /// The key that it began with, whose name is the origin.
+    pub(crate) key: VerifierKey,
     /// Never hashed or exported, so that nobody outside can test a guess against a fingerprint.
     pub(crate) secret: [u8; 32],
     seed: u64,
@@ -35,7 +35,7 @@ impl Identity {
                 Control::parse(links.control).ok().filter(|c| c.action == Some(Action::Create))?;
             Some(Self::new(
                 control.org?,
-                control.key?.parse().ok()?,
+                control.keys.first()?.parse().ok()?,
                 links.private.try_into().ok()?,
             ))
         };
@@ -52,7 +52,7 @@ impl Identity {
     pub(crate) fn control(&self) -> Control {
         Control {
             org: Some(self.org.clone()),
-            key: Some(self.key.to_string()),
+            keys: vec![self.key.to_string()],
             ..Control::action(Action::Create, Vec::new())
         }
     }

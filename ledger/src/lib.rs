@@ -12,14 +12,18 @@ mod error;
 mod files;
 mod identity;
 pub mod index;
+mod keys;
 mod log;
 pub mod merkle;
 mod note;
+mod producers;
 mod proof_file;
 mod seal;
 mod snapshot;
 mod store;
+mod tiles;
 mod transaction;
+mod witness;
 
 pub use audit::{Audit, audit};
 pub use commit::{COMMIT_BYTES, Position};
@@ -27,13 +31,17 @@ pub use entry::{BodyBuffer, Entries, Entry, Links};
 pub use error::{Damage, Error, Result};
 pub use files::FileStore;
 pub use identity::Identity;
+pub use keys::Keys;
 pub use log::{Log, Settings};
 pub use note::{Checkpoint, NoteError, SigningKey, VerifierKey};
+pub use producers::{BatchTree, Gathering, ProducerKey, SignatureBook};
 pub use proof_file::InclusionProof;
 pub use seal::{Sealed, Sealer, random_bytes};
 pub use snapshot::Snapshot;
-pub use store::{Store, Turn};
+pub use store::{Note, Store, Turn};
+pub use tiles::Tile;
 pub use transaction::{Parent, Transaction};
+pub use witness::{WitnessRequest, witnessed};
 
 /// The checksum that tells damage from data. It is no defence against forgery; the tree is.
 #[inline]

@@ -6,10 +6,11 @@ use parking_lot::Mutex;
 use whyledger_schema::{Action, Hash, Seq};
 
 use crate::{
-    Entries, Error, Identity, Position, Result, Sealer, Snapshot, Store, Transaction, Turn,
-    checkpoints::{self, Signer},
+    Entries, Error, Identity, Note, Position, Result, Sealer, Snapshot, Store, Transaction, Turn,
+    checkpoints,
     commit::{Commit, CommitHeader, HEADER_BYTES},
     index::{Keeper, Layout, RunBuilder},
+    keys::KeyFile,
     merkle::Frontier,
     random_bytes,
     transaction::Staging,
@@ -43,7 +44,9 @@ impl Settings {
 /// An open log. Any number of threads may share it, and any number of processes its store.
 pub struct Log {
     pub(crate) store: Arc<dyn Store>,
-    pub(crate) signer: Signer,
+    pub(crate) key_file: KeyFile,
+    /// The newest checkpoint that this handle has seen stored, with its size.
+    pub(crate) newest_checkpoint: Mutex<(Seq, String)>,
     identity: Identity,
     index: Keeper,
     segment_bytes: usize,
@@ -82,7 +85,8 @@ impl Log {
             let mut turn = store.take_turn()?;
             if store.head() == Position::default() {
                 let origin = format!("whyledger/{org}/{}", const_hex::encode(random_bytes::<16>()));
-                let key = Signer::load_or_create(&settings.key_file, &origin)?.verifier(&origin);
+                let key =
+                    KeyFile(settings.key_file.clone()).newest_or_create(&origin)?.verifier(&origin);
                 Self::new(Identity::new(org.into(), key, random_bytes()), store.clone(), settings)
                     .start(&mut *turn)?;
             }
@@ -98,7 +102,8 @@ impl Log {
                 &settings.index_folder,
                 settings.tail_records,
             ),
-            signer: Signer::new(settings.key_file.clone()),
+            key_file: KeyFile(settings.key_file.clone()),
+            newest_checkpoint: Mutex::default(),
             segment_bytes: settings.segment_bytes.min(128 << 20),
             writer: Mutex::default(),
             identity,
@@ -109,8 +114,9 @@ impl Log {
     /// Commits and signs record 0.
     fn start(&self, turn: &mut dyn Turn) -> Result<()> {
         let signal = Sealer::audit_signal(Action::Create, None, "The ledger begins");
-        let record =
-            Sealer::new(&self.identity).seal_own(&signal).expect("record 0 meets every rule");
+        let record = Sealer::new(self.identity.origin())
+            .seal_own(&signal)
+            .expect("record 0 meets every rule");
         let (snapshot, mut staging) = (self.snapshot()?, Staging::default());
         let control = self.identity.control().to_text();
         Transaction::begin(&snapshot, &mut staging)?.push_with_private(
@@ -121,7 +127,7 @@ impl Log {
             &self.identity.secret,
         );
         if self.commit(turn, &snapshot, &mut staging.commit, 1)? {
-            turn.keep_checkpoint(&self.signer.sign(&*self.snapshot()?)?)?;
+            turn.keep_note(Note::Checkpoint, &self.key_file.sign(&*self.snapshot()?)?)?;
         }
         Ok(())
     }

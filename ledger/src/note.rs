@@ -7,6 +7,7 @@ use ed25519_dalek::{Signature, Signer};
 use whyledger_schema::{Hash, hashing::from_hex};
 
 const ED25519: u8 = 1;
+const COSIGNATURE: u8 = 4;
 const SIGNATURE_LINE: &str = "\u{2014} ";
 const PRIVATE_PREFIX: &str = "PRIVATE+KEY+";
 const MAX_SIGNATURES: usize = 100;
@@ -23,50 +24,69 @@ impl From<&str> for NoteError {
     }
 }
 
-/// The public key that checks a ledger's checkpoints. Its name is the ledger's origin.
+/// The public key that checks a ledger's checkpoints, named for its origin, or a witness's cosignatures.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct VerifierKey {
     name: String,
+    key_type: u8,
     public: [u8; 32],
 }
 
 impl VerifierKey {
-    /// The origin that the key signs for.
+    /// The origin that the key signs for, or the witness's name.
     pub fn name(&self) -> &str {
         &self.name
     }
 
+    /// Whether it is a witness's key.
+    pub fn is_witness(&self) -> bool {
+        self.key_type == COSIGNATURE
+    }
+
     fn id(&self) -> [u8; 4] {
-        let [a, b, c, d, ..] = Hash::of(&[self.name.as_bytes(), b"\n", &[ED25519], &self.public]).0;
+        let [a, b, c, d, ..] =
+            Hash::of(&[self.name.as_bytes(), b"\n", &[self.key_type], &self.public]).0;
         [a, b, c, d]
     }
 
     fn spell(&self, key: &[u8; 32]) -> String {
-        let typed = [&[ED25519][..], key].concat();
+        let typed = [&[self.key_type][..], key].concat();
         format!("{}+{}+{}", self.name, const_hex::encode(self.id()), BASE64.encode(typed))
     }
 
-    /// The text of `note`, provided that this key signed it. Other keys' lines are passed over.
-    fn open<'a>(&self, note: &'a str) -> Result<&'a str, NoteError> {
+    /// This key's signature line in `note`, if it has one, provided that the signature holds.
+    pub fn signature_in<'a>(&self, note: &'a str) -> Result<Option<&'a str>, NoteError> {
         let (text, lines) = split_note(note)?;
-        let key = ed25519_dalek::VerifyingKey::from_bytes(&self.public)
-            .map_err(|_| "the key is not an Ed25519 key")?;
-        let mut is_signed = false;
-        for (name, bytes) in lines {
+        let mut found = None;
+        for SignatureLine { line, name, bytes } in lines {
             let Some(signature) = bytes.strip_prefix(&self.id()).filter(|_| name == self.name)
             else {
                 continue;
             };
-            Signature::from_slice(signature)
-                .and_then(|signature| key.verify_strict(text.as_bytes(), &signature))
-                .map_err(|_| "the checkpoint's signature is not valid")?;
-            is_signed = true;
+            let holds = match signature.split_first_chunk().filter(|_| self.is_witness()) {
+                Some((seconds, signature)) => {
+                    let message =
+                        format!("cosignature/v1\ntime {}\n{text}", u64::from_be_bytes(*seconds));
+                    is_signature(&self.public, message.as_bytes(), signature)
+                }
+                None => is_signature(&self.public, text.as_bytes(), signature),
+            };
+            if !holds {
+                return Err(NoteError(format!(
+                    "the checkpoint's signature by {} is not valid",
+                    self.name
+                )));
+            }
+            found = Some(line);
         }
-        if !is_signed {
-            return Err(NoteError(format!("the checkpoint is not signed by the key {self}")));
-        }
-        Ok(text)
+        Ok(found)
     }
+}
+
+/// Whether `signature` is the Ed25519 key's signature of `message`, by the strict rules.
+pub(crate) fn is_signature(public: &[u8; 32], message: &[u8], signature: &[u8]) -> bool {
+    let key = ed25519_dalek::VerifyingKey::from_bytes(public);
+    key.and_then(|key| key.verify_strict(message, &Signature::from_slice(signature)?)).is_ok()
 }
 
 fn is_key_name(name: &str) -> bool {
@@ -74,20 +94,24 @@ fn is_key_name(name: &str) -> bool {
 }
 
 /// Reads `name+id+base64`. The base64 may itself contain `+`.
-fn split_key(text: &str) -> Option<(&str, [u8; 4], [u8; 32])> {
+fn split_key(text: &str) -> Option<(VerifierKey, [u8; 4])> {
     let (name, rest) = text.split_once('+')?;
     let (id, key) = rest.split_once('+')?;
-    let key = BASE64.decode(key).ok()?.strip_prefix(&[ED25519])?.try_into().ok()?;
-    (is_key_name(name) && name.len() <= 1024).then_some((name, from_hex(id)?, key))
+    let [key_type @ (ED25519 | COSIGNATURE), public @ ..] =
+        <[u8; 33]>::try_from(BASE64.decode(key).ok()?).ok()?
+    else {
+        return None;
+    };
+    (is_key_name(name) && name.len() <= 1024)
+        .then_some((VerifierKey { name: name.into(), key_type, public }, from_hex(id)?))
 }
 
 impl FromStr for VerifierKey {
     type Err = NoteError;
 
     fn from_str(text: &str) -> Result<Self, NoteError> {
-        let (name, id, public) = split_key(text.trim())
+        let (key, id) = split_key(text.trim())
             .ok_or("a verifier key is NAME+ID+BASE64, as `whyledger key` prints it")?;
-        let key = Self { name: name.into(), public };
         if key.id() != id {
             return Err("the verifier key's id does not match the rest of it".into());
         }
@@ -112,7 +136,11 @@ impl SigningKey {
 
     /// The key that checks this one's signatures for `origin`.
     pub fn verifier(&self, origin: &str) -> VerifierKey {
-        VerifierKey { name: origin.into(), public: self.0.verifying_key().to_bytes() }
+        VerifierKey {
+            name: origin.into(),
+            key_type: ED25519,
+            public: self.0.verifying_key().to_bytes(),
+        }
     }
 
     /// The secret text of a key file, in the form that Go's `note` package reads.
@@ -121,22 +149,18 @@ impl SigningKey {
     }
 
     pub(crate) fn from_secret_text(text: &str) -> Option<Self> {
-        let (name, id, seed) = split_key(text.trim().strip_prefix(PRIVATE_PREFIX)?)?;
-        Some(Self::from_seed(&seed)).filter(|key| key.verifier(name).id() == id)
-    }
-
-    /// The checkpoint as a signed note.
-    pub fn sign(&self, checkpoint: &Checkpoint) -> String {
-        let Checkpoint { origin, size, root } = checkpoint;
-        let text = format!("{origin}\n{size}\n{}\n", encode_hash(root));
-        let signature =
-            [&self.verifier(origin).id()[..], &self.0.sign(text.as_bytes()).to_bytes()].concat();
-        format!("{text}\n{SIGNATURE_LINE}{origin} {}\n", BASE64.encode(signature))
+        // A secret is spelt like a public key, with the seed in its place.
+        let (spelt, id) = split_key(text.strip_prefix(PRIVATE_PREFIX)?)?;
+        Some(Self::from_seed(&spelt.public)).filter(|key| key.verifier(&spelt.name).id() == id)
     }
 }
 
-/// A key's name, then its id and signature.
-type SignatureLine<'a> = (&'a str, Vec<u8>);
+struct SignatureLine<'a> {
+    line: &'a str,
+    name: &'a str,
+    /// The key's id, then the signature.
+    bytes: Vec<u8>,
+}
 
 fn split_note(note: &str) -> Result<(&str, Vec<SignatureLine<'_>>), NoteError> {
     if note.len() > MAX_NOTE_BYTES || note.bytes().any(|byte| byte < b' ' && byte != b'\n') {
@@ -150,8 +174,8 @@ fn split_note(note: &str) -> Result<(&str, Vec<SignatureLine<'_>>), NoteError> {
         .ok_or("a checkpoint ends with a signature line and a line feed")?;
     let read = |line| {
         let (name, signature) = str::strip_prefix(line, SIGNATURE_LINE)?.split_once(' ')?;
-        let signature = BASE64.decode(signature).ok().filter(|bytes| bytes.len() > 4)?;
-        is_key_name(name).then_some((name, signature))
+        let bytes = BASE64.decode(signature).ok().filter(|bytes| bytes.len() > 4)?;
+        is_key_name(name).then_some(SignatureLine { line, name, bytes })
     };
     let lines: Option<Vec<_>> = lines.split('\n').map(read).collect();
     match lines.filter(|lines| lines.len() <= MAX_SIGNATURES) {
@@ -185,13 +209,30 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
-    /// Reads a signed checkpoint, provided that `key` signed it for its own origin.
-    pub fn verify(note: &str, key: &VerifierKey) -> Result<Self, NoteError> {
-        let checkpoint = Self::from_text(key.open(note)?)?;
-        if checkpoint.origin != key.name {
+    /// The checkpoint as a note signed by each of `keys`.
+    pub fn sign(&self, keys: &[SigningKey]) -> String {
+        let Self { origin, size, root } = self;
+        let text = format!("{origin}\n{size}\n{}\n", encode_hash(root));
+        keys.iter().fold(format!("{text}\n"), |note, key| {
+            let signature =
+                [&key.verifier(origin).id()[..], &key.0.sign(text.as_bytes()).to_bytes()].concat();
+            format!("{note}{SIGNATURE_LINE}{origin} {}\n", BASE64.encode(signature))
+        })
+    }
+
+    /// Reads a signed checkpoint, provided that one of `keys` signed it for its own origin. Other
+    /// keys' lines are passed over.
+    pub fn verify(note: &str, keys: &[VerifierKey]) -> Result<Self, NoteError> {
+        let checkpoint = Self::parse_unverified(note)?;
+        let mut is_signed = false;
+        for key in keys.iter().filter(|key| key.name == checkpoint.origin && !key.is_witness()) {
+            is_signed |= key.signature_in(note)?.is_some();
+        }
+        if !is_signed {
+            let keys = keys.iter().map(VerifierKey::to_string).collect::<Vec<_>>().join(" or ");
             return Err(NoteError(format!(
-                "the checkpoint is for {:?}, not {}",
-                checkpoint.origin, key.name
+                "the checkpoint of {:?} is not signed by the key {keys}",
+                checkpoint.origin
             )));
         }
         Ok(checkpoint)

@@ -25,7 +25,7 @@ pub struct InclusionProof {
 impl InclusionProof {
     /// Checks that the record with this `hash` is in a checkpoint that `key` signed.
     pub fn verify(&self, hash: &Hash, key: &VerifierKey) -> Result<Checkpoint, NoteError> {
-        let checkpoint = Checkpoint::verify(&self.checkpoint, key)?;
+        let checkpoint = Checkpoint::verify(&self.checkpoint, std::slice::from_ref(key))?;
         merkle::verify_inclusion(hash, self.index, checkpoint.size, &self.path, &checkpoint.root)
             .map_err(|error| NoteError(error.to_string()))?;
         Ok(checkpoint)

@@ -3,13 +3,13 @@
 use std::{cell::RefCell, ops::Deref};
 
 use whyledger_schema::{
-    Action, Author, Draft, Hash, Producer, Signal,
+    Action, Author, Draft, Hash, Producer, Salt, Signal,
     hashing::Hasher,
     time::{self, SECOND},
 };
 use zstd::bulk::{Compressor, Decompressor};
 
-use crate::{Identity, entry};
+use crate::entry;
 
 /// Values this long are compressed, if that saves an eighth.
 const COMPRESS_FROM_BYTES: usize = 1024;
@@ -52,7 +52,10 @@ pub fn random_bytes<const N: usize>() -> [u8; N] {
 pub struct Sealed {
     draft: Draft,
     pub(crate) body_digest: Hash,
-    pub(crate) statement: Hash,
+    /// What a producer signs.
+    pub statement: Hash,
+    /// The salt of its body.
+    pub salt: Salt,
     pub(crate) stored_body: Vec<u8>,
 }
 
@@ -72,9 +75,9 @@ pub struct Sealer {
 }
 
 impl Sealer {
-    /// A sealer for this ledger.
-    pub fn new(identity: &Identity) -> Self {
-        Self { hasher: Hasher::new(identity.origin()), entropy: Vec::new() }
+    /// A sealer for the ledger of this origin.
+    pub fn new(origin: &str) -> Self {
+        Self { hasher: Hasher::new(origin), entropy: Vec::new() }
     }
 
     fn random<const N: usize>(&mut self) -> [u8; N] {
@@ -94,7 +97,7 @@ impl Sealer {
             let id = uuid::Builder::from_unix_timestamp_millis(millis, &self.random()).into_uuid();
             draft.assign_id(id.hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer()));
         }
-        let (salt, body) = (self.random(), draft.body());
+        let (salt, body) = (draft.salt().unwrap_or_else(|| self.random()), draft.body());
         let body_digest = self.hasher.body(&salt, &body);
         let statement = self.hasher.statement(
             &draft.header(),
@@ -107,7 +110,7 @@ impl Sealer {
         let saved_bytes = compressed.as_ref().map_or(0, |value| body.value.len() - value.len());
         let mut stored_body = Vec::with_capacity(plain_bytes - saved_bytes + 48);
         entry::encode_body(&mut stored_body, &salt, &body_digest, &body, compressed.as_deref());
-        Sealed { draft, body_digest, statement, stored_body }
+        Sealed { draft, body_digest, statement, salt, stored_body }
     }
 
     /// Starts the audit record of one of the ledger's own actions, done for `producer` or else by

@@ -4,6 +4,25 @@ use whyledger_schema::Seq;
 
 use crate::{Position, Result};
 
+/// The signed texts that a store keeps beside its commits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Note {
+    /// The newest checkpoint.
+    Checkpoint,
+    /// The newest checkpoint that each witness has cosigned, as a JSON array of them.
+    Witnessed,
+}
+
+impl Note {
+    /// What a store calls it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Checkpoint => "checkpoint",
+            Self::Witnessed => "witnessed",
+        }
+    }
+}
+
 /// A durable sequence of commits that several processes may share.
 pub trait Store: Send + Sync {
     /// Where the next commit will go. All before it survives a power cut. Every read asks, so it
@@ -16,8 +35,8 @@ pub trait Store: Send + Sync {
     /// Waits until no other writer is at work.
     fn take_turn(&self) -> Result<Box<dyn Turn + '_>>;
 
-    /// The newest signed checkpoint.
-    fn checkpoint(&self) -> Result<Option<String>>;
+    /// The text last kept under this name.
+    fn note(&self, note: Note) -> Result<Option<String>>;
 
     /// The `seq` of the last erasure that was carried out in full; 0 if none was. Must be cheap.
     fn erased_through(&self) -> Seq;
@@ -38,6 +57,6 @@ pub trait Turn {
     /// Notes that every erasure up to the record `seq` is carried out.
     fn mark_erased_through(&mut self, seq: Seq) -> Result<()>;
 
-    /// Durably replaces the signed checkpoint.
-    fn keep_checkpoint(&mut self, note: &str) -> Result<()>;
+    /// Durably replaces the text under this name.
+    fn keep_note(&mut self, note: Note, text: &str) -> Result<()>;
 }

@@ -34,7 +34,6 @@ pub(crate) struct Staging {
     /// Each staged id's index key, with its index in `offsets`.
     ids: HashTable<(u32, u32)>,
     links: Vec<u8>,
-    parent_hashes: Vec<Hash>,
 }
 
 /// The log as it stands, with the records staged on top of it. They are committed together.
@@ -122,9 +121,7 @@ impl<'a> Transaction<'a> {
     ) -> (Seq, Hash) {
         let (seq, recorded_at) = (self.next_seq(), self.recorded_at);
         let staging = &mut *self.staging;
-        staging.parent_hashes.clear();
-        staging.parent_hashes.extend(parents.iter().map(|parent| parent.hash));
-        let ancestry = self.hasher.ancestry(&staging.parent_hashes);
+        let ancestry = self.hasher.ancestry(parents.iter().map(|parent| &parent.hash.0));
         let leaf = Leaf {
             seq,
             recorded_at,

@@ -1,6 +1,6 @@
 //! Search by subject, producer, kind, label and time.
 
-use std::ops::ControlFlow;
+use std::{ops::ControlFlow, str::FromStr};
 
 use whyledger_ledger::{BodyBuffer, Result, index::Postings};
 use whyledger_schema::{
@@ -13,6 +13,20 @@ use crate::{
     layout::{KIND_NAMES, LABELS, PRODUCERS, SUBJECTS, TIMES, pair_key, time_keys},
 };
 
+/// A label's key and value, typed as `KEY=VALUE`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Label(pub String, pub String);
+
+impl FromStr for Label {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.split_once('=')
+            .map(|(key, value)| Self(key.into(), value.into()))
+            .ok_or("expected KEY=VALUE")
+    }
+}
+
 /// Which records are wanted. A record must meet every condition that is given.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filter {
@@ -22,8 +36,8 @@ pub struct Filter {
     pub producer: Option<String>,
     /// Of any of these kinds. Audit and link records are found only when their kind is named.
     pub kinds: Vec<String>,
-    /// With all these labels, each a key and a value.
-    pub labels: Vec<(String, String)>,
+    /// With all these labels.
+    pub labels: Vec<Label>,
     /// Produced at or after this instant.
     pub since: Option<Micros>,
     /// Produced at or before this instant.
@@ -111,7 +125,9 @@ impl View {
             .iter()
             .map(|subject| (SUBJECTS, identity.index_key(0, subject))))
         .chain(filter.producer.iter().map(|producer| (PRODUCERS, identity.index_key(0, producer))))
-        .chain(filter.labels.iter().map(|(key, value)| (LABELS, pair_key(identity, key, value))));
+        .chain(
+            filter.labels.iter().map(|Label(key, value)| (LABELS, pair_key(identity, key, value))),
+        );
         let mut required: Vec<Postings<'_>> = keys.map(postings).collect::<Result<_>>()?;
         let kinds = filter.kinds.iter().map(|kind| (KIND_NAMES, identity.index_key(0, kind)));
         let mut kinds: Vec<_> = kinds.map(postings).collect::<Result<_>>()?;
@@ -183,9 +199,8 @@ impl View {
         }
         self.read_marks(seq, marks)?;
         let (_, body) = self.body(&entry, marks, buffer)?;
-        let has_label = |(key, value): &(String, String)| {
-            body.label_pairs().any(|(k, v)| k == *key && v == *value)
-        };
+        let has_label =
+            |Label(key, value): &Label| body.label_pairs().any(|(k, v)| k == *key && v == *value);
         let has_subject = |subject: &str| {
             body.subjects_of(Kind::of(entry.header.kind)).any(|given| given == subject)
         };

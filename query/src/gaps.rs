@@ -92,6 +92,7 @@ impl View {
             message: json::text(self.body(&entry, &marks, &mut BodyBuffer::default())?.1.rationale)
                 .map(Into::into),
             rules: control.rules,
+            count: control.count,
             token: control.token,
             acknowledged_by: acknowledgement.map(|entry| entry.header.producer.into()),
         })

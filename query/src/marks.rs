@@ -22,7 +22,7 @@ pub struct Marks {
     pub late_parents: Vec<Seq>,
     /// For a gap: the first acknowledgement.
     pub acknowledgement: Option<Seq>,
-    /// For a gap, a token or a hold: the record that closed, revoked or released it.
+    /// For a gap, a token, a key or a hold: the record that closed, revoked or released it.
     pub ending: Option<Seq>,
     /// The holds placed on it by id, released or not.
     pub holds: Vec<Seq>,
@@ -74,9 +74,9 @@ impl View {
             Some(Action::Link) if self.kind(seq)? != Kind::Audit => {
                 marks.late_parents.push(traits.other_end(seq))
             }
-            Some(Action::Link | Action::TokenRevoke | Action::Release) => {
-                marks.ending = marks.ending.or(Some(mark))
-            }
+            Some(
+                Action::Link | Action::TokenRevoke | Action::ProducerKeyRevoke | Action::Release,
+            ) => marks.ending = marks.ending.or(Some(mark)),
             Some(Action::Hold) => marks.holds.push(mark),
             None if self.entry(mark)?.links()?.supersedes == Some(seq) => {
                 marks.successor = Some(mark)

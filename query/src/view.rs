@@ -4,7 +4,7 @@ use std::{str::FromStr, sync::Arc};
 
 use whyledger_ledger::{BodyBuffer, Entries, Entry, Log, Result, Snapshot};
 use whyledger_schema::{
-    Action, Body, BodyState, Code, Control, Fault, Hash, Kind, Record, Seq, Stamp, Visibility,
+    Action, Body, BodyState, Control, Hash, Kind, Record, Seq, Stamp, Visibility,
     time::{self, Micros},
 };
 
@@ -12,6 +12,9 @@ use crate::{
     Marks, Step, Topic,
     layout::{TOPICS, TRAITS, Traits},
 };
+
+/// The records whose restricted bodies a reader has read.
+pub type Reads = parking_lot::Mutex<Vec<Seq>>;
 
 /// A moment in a ledger's past.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,19 +26,13 @@ pub enum AsOf {
 }
 
 impl FromStr for AsOf {
-    type Err = Fault;
+    type Err = String;
 
-    fn from_str(text: &str) -> Result<Self, Fault> {
+    fn from_str(text: &str) -> Result<Self, String> {
         text.parse()
             .map(Self::Seq)
-            .or_else(|_| time::parse(text).map(|(_, at)| Self::Time(at)))
-            .map_err(|mut fault| {
-                fault.pointer.clear();
-                if fault.code == Code::InvalidTime {
-                    fault.message = format!("expected a seq or a time; {}", fault.message);
-                }
-                fault
-            })
+            .or_else(|_| time::instant(text).map(Self::Time))
+            .map_err(|why| format!("expected a seq or a time; {why}"))
     }
 }
 
@@ -45,6 +42,8 @@ pub struct View {
     log: Arc<Log>,
     pub(crate) snapshot: Arc<Snapshot>,
     clearance: Visibility,
+    /// Where restricted bodies are noted as they are read, if this reader's reads go on record.
+    reads: Option<Arc<Reads>>,
     /// The records from here on are not known yet, though their erasures and levels apply.
     pub(crate) horizon: Seq,
 }
@@ -58,7 +57,7 @@ impl View {
 
     /// The ledger as `snapshot` has it.
     pub fn new(log: &Arc<Log>, snapshot: Arc<Snapshot>, clearance: Visibility) -> Self {
-        Self { log: log.clone(), horizon: snapshot.size(), snapshot, clearance }
+        Self { log: log.clone(), horizon: snapshot.size(), snapshot, clearance, reads: None }
     }
 
     /// The ledger as it was known then. What has since been erased or restricted stays so.
@@ -81,6 +80,12 @@ impl View {
             };
         }
         Ok(low)
+    }
+
+    /// Notes in `reads` each restricted body that is read from now on.
+    #[doc(hidden)]
+    pub fn noting(self, reads: Option<Arc<Reads>>) -> Self {
+        Self { reads, ..self }
     }
 
     /// The same moment, for a reader with this clearance.
@@ -121,9 +126,7 @@ impl View {
 
     /// The control section of a record.
     pub fn control(&self, seq: Seq) -> Result<Control> {
-        let entry = self.entry(seq)?;
-        Control::parse(entry.links()?.control)
-            .map_err(|_| entry.damage("its control section cannot be read"))
+        self.entry(seq)?.control()
     }
 
     /// The records filed under `topic` from `from` onwards, in order. A few others may be among
@@ -215,6 +218,13 @@ impl View {
         }
         if !self.may_read(entry, marks) {
             return without(BodyState::Hidden);
+        }
+        if let Some(reads) = self
+            .reads
+            .as_ref()
+            .filter(|_| marks.level.unwrap_or(entry.header.visibility) == Visibility::Restricted)
+        {
+            reads.lock().push(entry.seq);
         }
         match entry.body(buffer) {
             Some((salt, body)) => Ok((BodyState::Present(salt), body)),

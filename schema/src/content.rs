@@ -4,7 +4,10 @@ use std::{borrow::Cow, ops::Range};
 
 use serde::Deserialize;
 
-use crate::{Kind, Visibility, json};
+use crate::{
+    Kind, Visibility,
+    json::{self, write_string, write_value},
+};
 
 /// The permanent part of a record, less its parents. Every reader sees it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -269,5 +272,42 @@ impl Content {
     /// The value of one label.
     pub fn label(&self, key: &str) -> Option<Cow<'_, str>> {
         self.body().label_pairs().find(|(name, _)| name == key).map(|(_, value)| value)
+    }
+}
+
+/// The JSON of the permanent fields, which every form of a record shares.
+impl Content {
+    pub(crate) fn write_identity(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(br#"{"id":"#);
+        write_string(out, self.id());
+        out.extend_from_slice(br#","kind":"#);
+        write_string(out, self.kind());
+    }
+
+    pub(crate) fn write_open_provenance(&self, out: &mut Vec<u8>, level: Visibility) {
+        out.extend_from_slice(br#","confidence":"#);
+        write_value(out, &self.confidence());
+        out.extend_from_slice(br#","visibility":""#);
+        out.extend_from_slice(level.name().as_bytes());
+        out.push(b'"');
+        if let Some(superseded) = self.supersedes() {
+            out.extend_from_slice(br#","supersedes":"#);
+            write_string(out, superseded);
+        }
+        out.extend_from_slice(br#","provenance":{"producedBy":"#);
+        write_string(out, self.produced_by());
+        out.extend_from_slice(br#","producedAt":"#);
+        match self.produced_at() {
+            Some(time) => write_string(out, time),
+            None => out.extend_from_slice(b"null"),
+        }
+        out.extend_from_slice(br#","derivedFrom":["#);
+        for (index, parent) in self.derived_from().enumerate() {
+            if index > 0 {
+                out.push(b',');
+            }
+            write_string(out, parent);
+        }
+        out.push(b']');
     }
 }

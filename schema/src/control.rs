@@ -4,7 +4,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, Seq, named_enum, time::Micros};
+use crate::{Code, Hash, Seq, named_enum, time::Micros};
 
 named_enum! {
     /// Who may read a body. A reader below the level gets the record without it.
@@ -54,6 +54,16 @@ named_enum! {
         RosterAdd = "ledger.roster.add",
         /// A reviewer leaves the roster.
         RosterRemove = "ledger.roster.remove",
+        /// The keys that sign checkpoints change.
+        Keys = "ledger.keys",
+        /// A producer's key is registered; from here on its records must be signed.
+        ProducerKeyAdd = "ledger.producer-key.add",
+        /// The targeted producer key signs no more.
+        ProducerKeyRevoke = "ledger.producer-key.revoke",
+        /// A producer's signature over records that follow in the same commit.
+        Signature = "ledger.signature",
+        /// A token read restricted bodies.
+        Read = "ledger.read",
         /// Records were exported.
         Export = "ledger.export",
         /// The targets' bodies are erased.
@@ -126,7 +136,10 @@ pub struct Gap {
     /// The rules that a refused batch broke.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<Code>,
-    /// The token that sent a refused batch.
+    /// How many refusals this entry stands for, if they came too fast to have one each.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub count: Option<u64>,
+    /// The token that sent the record, or the refused batch.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub token: Option<Seq>,
     /// The reviewer who acknowledged the gap.
@@ -149,6 +162,15 @@ pub struct Grant {
     pub expires: Option<Micros>,
 }
 
+impl Grant {
+    /// A grant that never ends and writes as nobody. An admin's clearance is `restricted`, and any
+    /// other role's `internal`, unless one is given.
+    pub fn new(role: Role, clearance: Option<Visibility>) -> Self {
+        let usual = if role == Role::Admin { Visibility::Restricted } else { Visibility::Internal };
+        Self { role, clearance: clearance.unwrap_or(usual), producers: Vec::new(), expires: None }
+    }
+}
+
 /// A record's place in a batch that its producer signed. The signature is stored once, in the
 /// audit record `by`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -157,6 +179,22 @@ pub struct Signed {
     pub by: Seq,
     /// Which of the signed statements this record is, counted from 0.
     pub index: u32,
+}
+
+/// A producer's signature over the Merkle root of a batch's statements.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct BatchSignature {
+    /// The record that registered the key.
+    pub key: Seq,
+    /// How many statements were signed.
+    pub count: u32,
+    /// Their root.
+    pub root: Hash,
+    /// The Ed25519 signature, in hex.
+    pub value: String,
+    /// The index and hash of each statement that was a retry, and so has no record here.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub retried: Vec<(u32, Hash)>,
 }
 
 /// A record's control section. It is hashed as compact JSON; most records have none.
@@ -175,7 +213,7 @@ pub struct Control {
     /// The rules that a refused batch broke.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<Code>,
-    /// The producer of a refused batch, or the reviewer who joins or leaves the roster.
+    /// The producer of a refused batch, of a key, or on the roster.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub producer: Option<String>,
     /// A link's late parent.
@@ -194,9 +232,21 @@ pub struct Control {
     /// The ledger's organization.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub org: Option<String>,
-    /// The ledger's verifier key, whose name is the origin.
+    /// The verifier keys that sign checkpoints from here on, newest first. Their name is the origin.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub keys: Vec<String>,
+    /// A producer's Ed25519 key, in hex.
+    #[serde(rename = "publicKey", skip_serializing_if = "Option::is_none")]
+    pub public_key: Option<String>,
+    /// A producer's signature over a batch.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub key: Option<String>,
+    pub signature: Option<Box<BatchSignature>>,
+    /// The records whose restricted bodies were read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub read: Vec<Seq>,
+    /// How many refusals one entry stands for, if more than one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub count: Option<u64>,
     /// The level that a `visibility` record sets.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub level: Option<Visibility>,

@@ -5,7 +5,7 @@ mod check;
 use std::ops::Deref;
 
 use crate::{
-    Body, Code, Content, Control, Fault, Kind, ProducerType, Record, Visibility,
+    Body, Code, Content, Control, Fault, Kind, ProducerType, Record, Salt, Visibility,
     content::Part,
     details::{self, Findings},
     json,
@@ -32,6 +32,7 @@ pub struct Draft {
     producer_type: ProducerType,
     produced_at: Option<Micros>,
     org: Option<Box<str>>,
+    salt: Option<Salt>,
     findings: Findings,
     /// Where each parent was listed, if dropping repeats or adding the superseded one changed the list.
     listed_positions: Option<Box<[usize]>>,
@@ -78,6 +79,34 @@ impl Draft {
     /// The organization that the record names.
     pub fn org(&self) -> Option<&str> {
         self.org.as_deref()
+    }
+
+    /// The salt that its signer chose.
+    pub fn salt(&self) -> Option<Salt> {
+        self.salt
+    }
+
+    /// Appends the record as JSON in the exact form that is hashed, with this salt.
+    pub fn write_json(&self, salt: &Salt, out: &mut Vec<u8>) {
+        let member = |out: &mut Vec<u8>, name: &str, json: &str| {
+            let pieces = [",\"", name, "\":", json].into_iter().filter(|_| !json.is_empty());
+            pieces.for_each(|piece| out.extend_from_slice(piece.as_bytes()));
+        };
+        let body = self.body();
+        self.write_identity(out);
+        member(out, "salt", &format!("\"{}\"", const_hex::encode(salt)));
+        member(
+            out,
+            "org",
+            &self.org().and_then(|org| serde_json::to_string(org).ok()).unwrap_or_default(),
+        );
+        member(out, "value", body.value);
+        member(out, "subjects", body.subjects);
+        member(out, "labels", body.labels);
+        self.write_open_provenance(out, self.header().visibility);
+        member(out, "rationale", body.rationale);
+        member(out, "details", body.details);
+        out.extend_from_slice(b"}}");
     }
 
     /// A `visibility` record's previous and new level.

@@ -67,6 +67,10 @@ named_enum! {
         ForeignOrg = "foreign-org",
         /// The reviewer is missing from the organization's roster.
         NotOnRoster = "not-on-roster",
+        /// The producer has a registered key, and the record is not signed.
+        Unsigned = "unsigned",
+        /// A producer's signature does not hold, or its key is not in service.
+        BadSignature = "bad-signature",
         /// The token may not write this.
         Forbidden = "forbidden",
         /// A limit of size is exceeded.

@@ -203,8 +203,8 @@ impl Hasher {
     }
 
     /// The digest of the parents' leaf hashes, in their stated order.
-    pub fn ancestry(&mut self, parents: &[Hash]) -> Hash {
-        self.hash(|out, _| parents.iter().for_each(|hash| out.extend_from_slice(&hash.0)))
+    pub fn ancestry<'a>(&mut self, parents: impl Iterator<Item = &'a [u8; 32]>) -> Hash {
+        self.hash(|out, _| parents.for_each(|hash| out.extend_from_slice(hash)))
     }
 
     /// A record's hash.

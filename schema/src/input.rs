@@ -1,6 +1,16 @@
 //! Splits text into records: one JSON value, an array, NDJSON, or any of them in a row.
 
-use crate::{Author, Code, Draft, Fault, Place, json, limits, members::Members};
+use crate::{Author, Code, Draft, Fault, Place, SignatureLine, json, limits, members::Members};
+
+/// One JSON value of an input.
+#[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "nearly every piece is a record")]
+pub enum Piece {
+    /// A record, or something that fails to be one.
+    Record(Entry),
+    /// A producer's signature over the records that follow.
+    Signature(Place, SignatureLine),
+}
 
 /// One record of an input, checked.
 #[derive(Debug)]
@@ -45,7 +55,7 @@ pub(crate) fn too_large() -> Fault {
 impl Splitter {
     /// Gives `emit` each whole record of `bytes`, and returns how many bytes that used; the rest
     /// must start the next call. Nothing is read after a syntax error.
-    pub fn split(&mut self, bytes: &[u8], is_last: bool, mut emit: impl FnMut(Entry)) -> usize {
+    pub fn split(&mut self, bytes: &[u8], is_last: bool, mut emit: impl FnMut(Piece)) -> usize {
         let (text, is_garbled) = match std::str::from_utf8(bytes) {
             Ok(text) => (text, false),
             Err(error) => {
@@ -56,7 +66,7 @@ impl Splitter {
         let mut rest = text;
         let fault = loop {
             match self.step(&mut rest, is_last && !is_garbled) {
-                Ok(Some(entry)) => emit(entry),
+                Ok(Some(piece)) => emit(piece),
                 Ok(None) if is_garbled && self.expecting != Expecting::Nothing => {
                     let line = self.line + count_lines(rest);
                     let why = format!(
@@ -68,7 +78,11 @@ impl Splitter {
                 Err(fault) => break fault,
             }
         };
-        emit(Entry { place: self.place(), draft: Err(vec![fault]), refused_producer: None });
+        emit(Piece::Record(Entry {
+            place: self.place(),
+            draft: Err(vec![fault]),
+            refused_producer: None,
+        }));
         self.expecting = Expecting::Nothing;
         bytes.len()
     }
@@ -79,7 +93,7 @@ impl Splitter {
     }
 
     /// The next record, or `None` when `rest` holds no more whole ones.
-    fn step(&mut self, rest: &mut &str, is_last: bool) -> Result<Option<Entry>, Fault> {
+    fn step(&mut self, rest: &mut &str, is_last: bool) -> Result<Option<Piece>, Fault> {
         use Expecting::*;
         let invalid = |why: &str| Err(Fault::new(Code::InvalidJson, "", why));
         loop {
@@ -113,7 +127,7 @@ impl Splitter {
         }
     }
 
-    fn record(&mut self, rest: &mut &str, is_last: bool) -> Result<Option<Entry>, Fault> {
+    fn record(&mut self, rest: &mut &str, is_last: bool) -> Result<Option<Piece>, Fault> {
         let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Members<'_>>();
         let members = match values.next() {
             Some(Ok(members)) => members,
@@ -132,15 +146,23 @@ impl Splitter {
         };
         let (json, after) = rest.split_at(values.byte_offset());
         let place = self.place();
-        let draft = Draft::check(members, json.len(), Author::Caller);
-        let claimed = || Draft::claimed_producer(&serde_json::from_str(json).ok()?);
-        let refused_producer = draft.is_err().then(claimed).flatten();
+        let piece = if members.signature.is_some() && members.provenance_is_object.is_none() {
+            Piece::Signature(place, SignatureLine::parse(json)?)
+        } else {
+            let draft = Draft::check(members, json.len(), Author::Caller);
+            let claimed = || Draft::claimed_producer(&serde_json::from_str(json).ok()?);
+            Piece::Record(Entry {
+                place,
+                refused_producer: draft.is_err().then(claimed).flatten(),
+                draft,
+            })
+        };
         self.line += count_lines(json);
         *rest = after;
         if self.expecting != Expecting::Value {
             (self.expecting, self.index) = (Expecting::CommaOrEnd, self.index + 1);
         }
-        Ok(Some(Entry { place, draft, refused_producer }))
+        Ok(Some(piece))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The published JSON Schemas, generated from the types and the table of kinds.
 
-use schemars::{JsonSchema, Schema, generate::SchemaSettings, schema_for};
+use schemars::{JsonSchema, Schema, schema_for};
 use serde_json::{Map, Value, json};
 
 use crate::{
@@ -8,10 +8,13 @@ use crate::{
     Receipt, Seq, Signal, Time, Visibility, kind::CUSTOM_PATTERN, limits, producer::type_pattern,
 };
 
+pub use crate::signature::Spelt as SignatureLine;
+
 /// Every published schema, with its file name.
 pub fn all() -> Vec<(&'static str, Schema)> {
     vec![
         ("signal.schema.json", signal()),
+        ("signature.schema.json", schema_for!(SignatureLine)),
         ("record.schema.json", schema_for!(StoredRecord)),
         ("receipt.schema.json", schema_for!(Receipt)),
         ("gap.schema.json", schema_for!(Gap)),
@@ -21,8 +24,13 @@ pub fn all() -> Vec<(&'static str, Schema)> {
 
 /// A record as it is sent, with the rules of each kind.
 pub fn signal() -> Schema {
-    let mut schema =
-        SchemaSettings::draft2020_12().into_generator().into_root_schema_for::<Signal>();
+    let mut schema = schema_for!(Signal);
+    schema.insert("allOf".into(), kind_rules());
+    schema
+}
+
+/// The rules of each kind, as the schemas that a signal must all meet.
+pub fn kind_rules() -> Value {
     let listed = || KINDS.iter().filter(|rule| !matches!(rule.kind, Kind::Link | Kind::Custom));
     let kinds = json!({"properties": {"kind": {"anyOf": [
         {"enum": listed().map(|rule| json!(rule.name)).chain([Value::Null]).collect::<Vec<_>>()},
@@ -33,8 +41,7 @@ pub fn signal() -> Schema {
         let is_kind = json!({"properties": {"kind": {"const": rule.name}}, "required": ["kind"]});
         (!needs.is_empty()).then(|| json!({"if": is_kind, "then": {"allOf": needs}}))
     });
-    schema.insert("allOf".into(), [kinds].into_iter().chain(rules).collect());
-    schema
+    [kinds].into_iter().chain(rules).collect()
 }
 
 fn requirements(rule: &KindRule) -> Vec<Value> {

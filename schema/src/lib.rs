@@ -20,19 +20,23 @@ mod producer;
 mod receipt;
 mod record;
 mod signal;
+mod signature;
 pub mod time;
 
 pub use content::{Body, Content, Header};
-pub use control::{Action, Control, Gap, GapCode, GapStatus, Grant, Role, Signed, Visibility};
+pub use control::{
+    Action, BatchSignature, Control, Gap, GapCode, GapStatus, Grant, Role, Signed, Visibility,
+};
 pub use draft::{Author, Draft};
 pub use fault::{Code, Fault, Place};
 pub use hashing::{Hash, Salt};
-pub use input::{Entry, Splitter};
+pub use input::{Entry, Piece, Splitter};
 pub use kind::{Detail, DetailType, KINDS, Kind, KindRule, Parents};
 pub use producer::{Producer, ProducerType};
 pub use receipt::Receipt;
 pub use record::{BodyState, Record, Stamp};
 pub use signal::{Provenance, Signal, check_id};
+pub use signature::SignatureLine;
 pub use time::Time;
 
 /// A record's position in its ledger: gapless, counted from 0.

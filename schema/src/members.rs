@@ -25,6 +25,7 @@ const RECORD: &[&str] = &[
     "visibility",
     "supersedes",
     "org",
+    "salt",
     "provenance",
 ];
 const PROVENANCE: &[&str] = &["producedBy", "producedAt", "rationale", "derivedFrom", "details"];
@@ -42,6 +43,9 @@ pub(crate) struct Members<'a> {
     pub visibility: Option<&'a str>,
     pub supersedes: Option<&'a str>,
     pub org: Option<&'a str>,
+    pub salt: Option<&'a str>,
+    /// Present only in a signature line, which is no record.
+    pub signature: Option<&'a str>,
     pub produced_by: Option<&'a str>,
     pub produced_at: Option<&'a str>,
     pub rationale: Option<&'a str>,
@@ -81,6 +85,8 @@ impl<'a> Object<'_, 'a> {
             (false, "visibility") => &mut members.visibility,
             (false, "supersedes") => &mut members.supersedes,
             (false, "org") => &mut members.org,
+            (false, "salt") => &mut members.salt,
+            (false, "signature") => &mut members.signature,
             (true, "producedBy") => &mut members.produced_by,
             (true, "producedAt") => &mut members.produced_at,
             (true, "rationale") => &mut members.rationale,
@@ -100,7 +106,7 @@ impl<'a> Object<'_, 'a> {
             false => ("", RECORD, PROVENANCE, "inside \"provenance\""),
         };
         let (pointer, quoted) = (json::pointer(parent, &name), excerpt(&name));
-        if here.contains(&&*name) {
+        if here.contains(&&*name) || name == "signature" && !self.is_provenance {
             let why = format!("{quoted} is given twice");
             return self.members.faults.push(Fault::new(Code::RepeatedMember, pointer, why));
         }

@@ -211,40 +211,6 @@ impl Record {
         self.write_stamp(out);
     }
 
-    fn write_identity(&self, out: &mut Vec<u8>) {
-        out.extend_from_slice(br#"{"id":"#);
-        write_string(out, self.id());
-        out.extend_from_slice(br#","kind":"#);
-        write_string(out, self.kind());
-    }
-
-    fn write_open_provenance(&self, out: &mut Vec<u8>, level: Visibility) {
-        out.extend_from_slice(br#","confidence":"#);
-        write_value(out, &self.confidence());
-        out.extend_from_slice(br#","visibility":""#);
-        out.extend_from_slice(level.name().as_bytes());
-        out.push(b'"');
-        if let Some(superseded) = self.supersedes() {
-            out.extend_from_slice(br#","supersedes":"#);
-            write_string(out, superseded);
-        }
-        out.extend_from_slice(br#","provenance":{"producedBy":"#);
-        write_string(out, self.produced_by());
-        out.extend_from_slice(br#","producedAt":"#);
-        match self.produced_at() {
-            Some(time) => write_string(out, time),
-            None => out.extend_from_slice(b"null"),
-        }
-        out.extend_from_slice(br#","derivedFrom":["#);
-        for (index, parent) in self.derived_from().enumerate() {
-            if index > 0 {
-                out.push(b',');
-            }
-            write_string(out, parent);
-        }
-        out.push(b']');
-    }
-
     fn write_stamp(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(br#","seq":"#);
         write_integer(out, self.stamp.seq);

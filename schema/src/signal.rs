@@ -43,6 +43,10 @@ pub struct Signal<T = Value> {
     /// The organization that the record is meant for; any other refuses it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub org: Option<String>,
+    /// 16 random bytes in hex. A producer that signs chooses it; otherwise the ledger does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern("^[0-9a-f]{32}$"))]
+    pub salt: Option<String>,
     /// Who produced it, when, why and from what.
     pub provenance: Provenance,
 }
@@ -87,6 +91,7 @@ impl<T> Signal<T> {
             visibility: None,
             supersedes: None,
             org: None,
+            salt: None,
             provenance: Provenance {
                 produced_by: producer,
                 produced_at: Some(Time::now()),

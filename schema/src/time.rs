@@ -147,6 +147,11 @@ pub fn parse(text: &str) -> Result<(Cow<'_, str>, Micros), Fault> {
     Ok((text.into(), at.as_microsecond()))
 }
 
+/// The instant of a time that someone typed, or why it is none.
+pub fn instant(text: &str) -> Result<Micros, String> {
+    parse(text).map(|(_, at)| at).map_err(|fault| fault.message)
+}
+
 /// Tells RFC 3339 from the other forms that jiff accepts; jiff checks the digits.
 fn is_rfc3339_shaped(text: &[u8]) -> bool {
     let fraction = match text.get(19..) {

@@ -1,11 +1,12 @@
 //! Stages batches in a commit, whole or not at all, with the gaps that they leave.
 
 mod rules;
+mod signatures;
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use whyledger_ledger::{COMMIT_BYTES, Entries, Log, Parent, Sealer, Transaction};
+use whyledger_ledger::{COMMIT_BYTES, Entries, Parent, Sealer, Transaction};
 use whyledger_query::View;
 use whyledger_schema::{
     Action, Author, Code, Control, Fault, Gap, GapCode, GapStatus, Hash, Provenance, Receipt, Seq,
@@ -14,10 +15,11 @@ use whyledger_schema::{
 
 use self::rules::{Verdict, parent_pointer};
 use super::{
-    batch::{Batch, Item, Refusal},
+    batch::{Batch, Item, Refusal, SignedGroup},
     order::{Parentage, parents_first},
+    refusals::{Refusals, Refused},
 };
-use crate::{Error, Result, access::Access};
+use crate::{Error, RegisteredKey, Result, access::Access, ledger::Shared};
 
 /// A gap that is about to be written.
 #[derive(Clone, Debug)]
@@ -46,14 +48,28 @@ pub(crate) struct Admission<'t, 'a> {
     unwritten_gaps: Vec<NewGap>,
     /// Whether each reviewer seen so far may write.
     roster: HashMap<String, bool>,
+    has_producer_keys: Option<bool>,
+    producer_keys: HashMap<String, Vec<RegisteredKey>>,
+    /// The staged record of each signature.
+    signatures: HashMap<[u8; 64], (Seq, Arc<SignedGroup>)>,
+    refusals: &'t Refusals,
     parents: Vec<Parent>,
 }
 
 impl<'t, 'a> Admission<'t, 'a> {
-    pub fn new(log: &Arc<Log>, transaction: &'t mut Transaction<'a>, access: Arc<Access>) -> Self {
+    pub fn new(
+        shared: &'t Shared,
+        transaction: &'t mut Transaction<'a>,
+        access: Arc<Access>,
+    ) -> Self {
+        let log = &shared.log;
         Self {
+            refusals: &shared.refusals,
+            has_producer_keys: None,
+            producer_keys: HashMap::default(),
+            signatures: HashMap::default(),
             view: View::new(log, transaction.snapshot().clone(), Visibility::Restricted),
-            sealer: Sealer::new(log.identity()),
+            sealer: Sealer::new(log.identity().origin()),
             transaction,
             access,
             successors: HashMap::default(),
@@ -95,14 +111,15 @@ impl<'t, 'a> Admission<'t, 'a> {
         if !is_in_order {
             self.roll_back_to(start);
             let parentage = Parentage::of(items, self.transaction)?;
-            let items = if more_may_follow { &items[..parentage.self_contained()] } else { items };
+            let items =
+                if more_may_follow { &items[..parentage.self_contained(items)] } else { items };
             let (order, cycles) =
                 parents_first(items.len(), |index| parentage.in_batch[index].iter().copied());
-            let mut placed;
+            let placed;
             (placed, refusal, _) = self.stage_items(items, order.iter().copied(), false)?;
             blame_parents(items, &parentage, &cycles, &mut refusal);
             refusal.faults.sort_by_key(|fault| (fault.line, fault.index));
-            let mut numbered: Vec<_> = order.into_iter().zip(placed.drain(..)).collect();
+            let mut numbered: Vec<_> = order.into_iter().zip(placed).collect();
             numbered.sort_by_key(|(index, _)| *index);
             receipts = numbered.into_iter().map(|(_, receipt)| receipt).collect();
         }
@@ -131,7 +148,7 @@ impl<'t, 'a> Admission<'t, 'a> {
         let (mut receipts, mut refusal, mut found_parents) =
             (Vec::with_capacity(items.len()), Refusal::default(), true);
         for item in order.map(|index| &items[index]) {
-            match self.stage(&item.record, None)? {
+            match self.stage(&item.record, item.signed.as_ref(), None)? {
                 Verdict::Accepted(receipt) => receipts.push(receipt),
                 Verdict::Refused(fault) => refusal.blame(item, fault),
                 // The parent comes later, is nowhere, or was itself refused.
@@ -150,7 +167,7 @@ impl<'t, 'a> Admission<'t, 'a> {
         record: &whyledger_ledger::Sealed,
         control: Control,
     ) -> Result<Receipt> {
-        match self.stage(record, Some(control))? {
+        match self.stage(record, None, Some(control))? {
             _ if self.transaction.is_overfull() => Err(too_large().into()),
             Verdict::Accepted(receipt) => Ok(receipt),
             Verdict::Refused(fault) => Err(fault.into()),
@@ -163,7 +180,7 @@ impl<'t, 'a> Admission<'t, 'a> {
     /// Stages a record of the ledger's own.
     pub fn write_own(&mut self, signal: &Signal, mut control: Control) -> Result<(Seq, Hash)> {
         let record = self.sealer.seal_own(signal)?;
-        control.token = self.access.token;
+        control.token = control.token.or(self.access.token);
         Ok(self.transaction.push(&record, &[], None, &control.to_text()))
     }
 
@@ -225,6 +242,7 @@ impl<'t, 'a> Admission<'t, 'a> {
                 recorded_at: time::format(self.transaction.recorded_at()),
                 message: Some(message),
                 rules: Vec::new(),
+                count: None,
                 token: self.access.token,
                 acknowledged_by: None,
             };
@@ -238,25 +256,20 @@ impl<'t, 'a> Admission<'t, 'a> {
     /// but none of the refused content. Returns the error for the caller.
     pub fn refuse(&mut self, start: Seq, faults: Vec<Fault>, producer: Option<String>) -> Error {
         self.roll_back_to(start);
-        let mut rules: Vec<_> = faults.iter().map(|fault| fault.code).collect();
-        rules.sort_unstable();
-        rules.dedup();
-        let names: Vec<_> = rules.iter().map(|rule| rule.name()).collect();
-        let message = format!("a batch was refused: {}", names.join(", "));
-        let signal = Sealer::audit_signal(Action::Gap, None, &message)
-            .detail("code", GapCode::Refused.name());
-        let control = Control {
-            code: Some(GapCode::Refused),
-            rules,
-            producer,
-            ..Control::action(Action::Gap, Vec::new())
-        };
-        self.write_own(&signal, control).err().unwrap_or(Error::Refused(faults))
+        let rules = faults.iter().map(|fault| fault.code).collect();
+        let entry = self
+            .refusals
+            .pass(Refused { rules, producer, token: self.access.token, count: 1 })
+            .map(|refused| refused.entry());
+        entry
+            .and_then(|(signal, control)| self.write_own(&signal, control).err())
+            .unwrap_or(Error::Refused(faults))
     }
 
     fn roll_back_to(&mut self, start: Seq) {
         self.transaction.roll_back_to(start);
         self.unwritten_gaps.clear();
+        self.signatures.retain(|_, (seq, _)| *seq < start);
         self.successors.retain(|_, successor| *successor < start);
         self.levels.values_mut().for_each(|levels| levels.retain(|(seq, _)| *seq < start));
         self.gaps.values_mut().for_each(|gaps| gaps.retain(|gap| gap.seq < start));

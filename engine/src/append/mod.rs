@@ -4,19 +4,20 @@ mod admission;
 mod batch;
 mod order;
 mod queue;
+mod refusals;
 mod stream;
 
-use std::io::Read;
-
 pub(crate) use admission::{Admission, NewGap};
+pub(crate) use batch::Batch;
 pub(crate) use order::parents_first;
 pub(crate) use queue::Queue;
+pub use queue::Spawn;
+pub(crate) use refusals::{MERGE_FOR, Refusals};
 use serde::Serialize;
 pub use stream::StreamOptions;
 use whyledger_ledger::Sealer;
-use whyledger_schema::{Author, Entry, Place, Receipt, Signal, Splitter};
+use whyledger_schema::{Author, Entry, Piece, Place, Receipt, Signal, Splitter};
 
-use self::batch::Batch;
 use crate::{Ledger, Result, access::Right, text};
 
 impl Ledger {
@@ -44,32 +45,53 @@ impl Ledger {
         &self,
         signals: impl IntoIterator<Item = (Place, Signal<T>)>,
     ) -> Result<Vec<Receipt>> {
-        self.access.require(Right::Append)?;
-        let (mut batch, mut sealer) = (Batch::default(), Sealer::new(self.log().identity()));
+        self.require(Right::Append)?;
+        let (mut batch, mut sealer) = (Batch::default(), Sealer::new(self.origin()));
         for (place, signal) in signals {
             let draft = signal.to_draft(Author::Caller);
             let refused_producer =
                 draft.is_err().then(|| signal.provenance.produced_by.to_string());
-            batch.push(Entry { place, draft, refused_producer }, None, &mut sealer);
+            batch.push(Piece::Record(Entry { place, draft, refused_producer }), None, &mut sealer);
         }
         self.submit(batch)
     }
 
     /// Appends one JSON record, an array of them, or NDJSON, with one sync, all or nothing.
     pub fn append_json(&self, json: impl AsRef<[u8]>) -> Result<Vec<Receipt>> {
-        self.access.require(Right::Append)?;
-        let (mut batch, mut sealer) = (Batch::default(), Sealer::new(self.log().identity()));
-        let mut decoded = Vec::with_capacity(json.as_ref().len());
-        text::utf8(json.as_ref()).read_to_end(&mut decoded)?;
-        Splitter::default().split(&decoded, true, |entry| batch.push(entry, None, &mut sealer));
-        self.submit(batch)
+        self.submit(self.prepare_json(json.as_ref())?)
+    }
+
+    /// As [`append_json`](Self::append_json), for async programs: the records are checked and hashed
+    /// now, but `done` gets the outcome later, so no thread waits for each append. Commits run in
+    /// tasks given to `spawn`. With too many waiting, the outcome is [`Error::Overloaded`](crate::Error::Overloaded).
+    pub fn append_json_later(
+        &self,
+        json: &[u8],
+        spawn: Spawn,
+        done: impl FnOnce(Result<Vec<Receipt>>) + Send + 'static,
+    ) {
+        match self.prepare_json(json) {
+            Ok(batch) if !batch.is_empty() => {
+                queue::submit_later(&self.shared, batch, self.access.clone(), spawn, Box::new(done))
+            }
+            nothing => done(nothing.map(|_| Vec::new())),
+        }
+    }
+
+    fn prepare_json(&self, json: &[u8]) -> Result<Batch> {
+        self.require(Right::Append)?;
+        let (mut batch, mut sealer) = (Batch::default(), Sealer::new(self.origin()));
+        Splitter::default()
+            .split(&text::utf8_bytes(json), true, |piece| batch.push(piece, None, &mut sealer));
+        batch.end_input();
+        Ok(batch)
     }
 
     fn submit(&self, batch: Batch) -> Result<Vec<Receipt>> {
         if batch.is_empty() {
             return Ok(Vec::new());
         }
-        self.shared.queue.submit(self.log(), batch, self.access.clone())
+        queue::submit(&self.shared, batch, self.access.clone())
     }
 
     /// Lets `stage` write records of the ledger's own in one commit, with no other writer at work.
@@ -78,7 +100,7 @@ impl Ledger {
         mut stage: impl FnMut(&mut Admission<'_, '_>) -> Result<T>,
     ) -> Result<T> {
         self.log().transact(|transaction| {
-            stage(&mut Admission::new(self.log(), transaction, self.access.clone()))
+            stage(&mut Admission::new(&self.shared, transaction, self.access.clone()))
         })
     }
 }

@@ -69,11 +69,15 @@ impl Parentage {
     }
 
     /// The length of the longest start of the batch that needs nothing after it.
-    pub fn self_contained(&self) -> usize {
+    pub fn self_contained(&self, items: &[Item]) -> usize {
         let usable = self.missing.first().map_or(self.in_batch.len(), |(item, _)| *item);
         let (mut needed, mut longest) = (0, 0);
         for (index, parents) in self.in_batch[..usable].iter().enumerate() {
-            needed = parents.iter().copied().fold(needed, usize::max);
+            let last_signed = items[index]
+                .signed
+                .as_ref()
+                .map(|(group, at)| index + (group.line.count - 1 - at) as usize);
+            needed = parents.iter().copied().chain(last_signed).fold(needed, usize::max);
             if needed <= index {
                 longest = index + 1;
             }

@@ -1,35 +1,39 @@
-//! Group commit. A caller that finds nobody committing commits for all who are waiting.
+//! Group commit. Whoever finds nobody committing commits for all who are waiting.
 
 use std::{
     collections::VecDeque,
-    sync::{
-        Arc,
-        mpsc::{SyncSender, sync_channel},
-    },
+    sync::{Arc, mpsc::sync_channel},
 };
 
 use parking_lot::Mutex;
-use whyledger_ledger::Log;
 use whyledger_schema::Receipt;
 
 use super::{Admission, batch::Batch};
-use crate::{Error, LogError, Result, access::Access};
+use crate::{Error, LogError, Result, access::Access, ledger::Shared};
 
 /// Batches share a commit up to this size, far below a commit's limit, so none can overfill it for another.
 const SHARED_BYTES: usize = 16 << 20;
+/// How much may wait before a caller that does not block is turned away.
+const WAITING_BATCHES: usize = 4096;
+const WAITING_BYTES: usize = 256 << 20;
 
 type Outcome = Result<Vec<Receipt>>;
 
-enum Message {
-    Done(Outcome),
-    /// The receiver's batch is first in the queue, and it is to commit.
-    Lead,
+/// Runs a task on a thread that may block, such as one of an async runtime's blocking pool.
+pub type Spawn = fn(Box<dyn FnOnce() + Send>);
+
+/// How a job that has come first in the queue gets its commit.
+enum Leader {
+    /// Its caller is waiting, and is woken to commit.
+    Caller(Box<dyn Fn() + Send>),
+    Spawned(Spawn),
 }
 
 struct Job {
     batch: Batch,
     access: Arc<Access>,
-    reply: SyncSender<Message>,
+    leader: Leader,
+    done: Box<dyn FnOnce(Outcome) + Send>,
 }
 
 #[derive(Default)]
@@ -38,74 +42,121 @@ pub(crate) struct Queue(Mutex<State>);
 #[derive(Default)]
 struct State {
     waiting: VecDeque<Job>,
+    waiting_bytes: usize,
     has_leader: bool,
 }
 
-/// Passes the lead on when dropped, so that even a panic leaves nobody waiting for good.
-struct Lead<'a>(&'a Queue);
-
-impl Drop for Lead<'_> {
-    fn drop(&mut self) {
-        let mut state = self.0.0.lock();
-        state.has_leader =
-            state.waiting.front().is_some_and(|next| next.reply.send(Message::Lead).is_ok());
-    }
-}
-
-impl Queue {
-    pub(super) fn submit(&self, log: &Arc<Log>, batch: Batch, access: Arc<Access>) -> Outcome {
-        let (reply, inbox) = sync_channel(1);
-        let mut state = self.0.lock();
-        state.waiting.push_back(Job { batch, access, reply });
-        let mut leads = !std::mem::replace(&mut state.has_leader, true);
-        drop(state);
-        loop {
-            if leads {
-                self.lead(log);
-            }
-            match inbox.recv() {
-                Ok(Message::Done(outcome)) => return outcome,
-                Ok(Message::Lead) => leads = true,
-                Err(_) => {
-                    return Err(
-                        LogError::UnknownOutcome("the committing thread panicked".into()).into()
-                    );
-                }
-            }
-        }
-    }
-
-    fn lead(&self, log: &Arc<Log>) {
-        let lead = Lead(self);
-        let jobs = self.take_jobs();
-        let committed = log.transact(|transaction| {
-            let mut admission = Admission::new(log, transaction, jobs[0].access.clone());
-            let admit = |job: &Job| {
-                admission.access = job.access.clone();
-                admission.admit(&job.batch, false)
-            };
-            Ok::<_, LogError>(jobs.iter().map(admit).collect::<Vec<_>>())
-        });
-        drop(lead);
-        let outcomes = committed.unwrap_or_else(|error| {
-            let error = Arc::new(error);
-            jobs.iter().map(|_| Err(Error::Log(error.clone()))).collect()
-        });
-        for (job, outcome) in jobs.iter().zip(outcomes) {
-            // Each caller waits until it has its outcome, so there is always a receiver.
-            job.reply.send(Message::Done(outcome)).ok();
-        }
+impl State {
+    /// Queues `job`, and tells whether its caller is to find a leader.
+    fn push(&mut self, job: Job) -> bool {
+        self.waiting_bytes += job.batch.size_bytes;
+        self.waiting.push_back(job);
+        !std::mem::replace(&mut self.has_leader, true)
     }
 
     /// The first job, and as many after it as may share its commit.
-    fn take_jobs(&self) -> Vec<Job> {
-        let mut state = self.0.lock();
-        let mut bytes = 0;
-        let fits = |job: &&Job| {
-            bytes += job.batch.size_bytes;
-            bytes <= SHARED_BYTES
+    fn take_jobs(&mut self) -> Vec<Job> {
+        let totals = self.waiting.iter().scan(0, |bytes, job| {
+            *bytes += job.batch.size_bytes;
+            Some(*bytes)
+        });
+        let count = totals.take_while(|bytes| *bytes <= SHARED_BYTES).count().max(1);
+        let jobs: Vec<_> = self.waiting.drain(..count).collect();
+        self.waiting_bytes -= jobs.iter().map(|job| job.batch.size_bytes).sum::<usize>();
+        jobs
+    }
+}
+
+/// The right to commit. Dropping it passes it on, so that even a panic leaves nobody waiting.
+struct Lead(Arc<Shared>);
+
+impl Drop for Lead {
+    fn drop(&mut self) {
+        let mut state = self.0.queue.0.lock();
+        match state.waiting.front().map(|job| &job.leader) {
+            None => state.has_leader = false,
+            Some(Leader::Caller(wake)) => wake(),
+            Some(&Leader::Spawned(spawn)) => {
+                drop(state);
+                spawn_leader(spawn, self.0.clone());
+            }
+        }
+    }
+}
+
+fn spawn_leader(spawn: Spawn, shared: Arc<Shared>) {
+    spawn(Box::new(move || {
+        let lead = Lead(shared);
+        let is_ours = |job: &Job| matches!(job.leader, Leader::Spawned(_));
+        while lead.0.queue.0.lock().waiting.front().is_some_and(is_ours) {
+            commit(&lead.0).for_each(|(job, outcome)| (job.done)(outcome));
+        }
+    }));
+}
+
+/// Commits the jobs at the front of the queue.
+fn commit(shared: &Shared) -> impl Iterator<Item = (Job, Outcome)> + use<> {
+    let jobs = shared.queue.0.lock().take_jobs();
+    let committed = shared.log.transact(|transaction| {
+        let mut admission = Admission::new(shared, transaction, jobs[0].access.clone());
+        let admit = |job: &Job| {
+            admission.access = job.access.clone();
+            admission.admit(&job.batch, false)
         };
-        let count = state.waiting.iter().take_while(fits).count().max(1);
-        state.waiting.drain(..count).collect()
+        Ok::<_, LogError>(jobs.iter().map(admit).collect::<Vec<_>>())
+    });
+    let outcomes = committed.unwrap_or_else(|error| {
+        let error = Arc::new(error);
+        jobs.iter().map(|_| Err(Error::Log(error.clone()))).collect()
+    });
+    jobs.into_iter().zip(outcomes)
+}
+
+/// Commits `batch`, and waits for that.
+pub(super) fn submit(shared: &Arc<Shared>, batch: Batch, access: Arc<Access>) -> Outcome {
+    // `None` means that the batch is first in the queue, and its caller is to commit.
+    let (wake, inbox) = sync_channel::<Option<Outcome>>(1);
+    let reply = wake.clone();
+    let leader = Leader::Caller(Box::new(move || drop(wake.send(None))));
+    let job = Job {
+        batch,
+        access,
+        leader,
+        done: Box::new(move |outcome| drop(reply.send(Some(outcome)))),
+    };
+    let mut leads = shared.queue.0.lock().push(job);
+    loop {
+        if leads {
+            let lead = Lead(shared.clone());
+            let finished = commit(shared);
+            drop(lead);
+            finished.for_each(|(job, outcome)| (job.done)(outcome));
+        }
+        match inbox.recv() {
+            Ok(Some(outcome)) => return outcome,
+            Ok(None) => leads = true,
+            Err(_) => {
+                return Err(LogError::UnknownOutcome("the committing thread panicked".into()).into());
+            }
+        }
+    }
+}
+
+/// Queues `batch`, and has `done` called once it is committed or refused.
+pub(super) fn submit_later(
+    shared: &Arc<Shared>,
+    batch: Batch,
+    access: Arc<Access>,
+    spawn: Spawn,
+    done: Box<dyn FnOnce(Outcome) + Send>,
+) {
+    let mut state = shared.queue.0.lock();
+    if state.waiting.len() >= WAITING_BATCHES || state.waiting_bytes >= WAITING_BYTES {
+        drop(state);
+        return done(Err(Error::Overloaded));
+    }
+    if state.push(Job { batch, access, leader: Leader::Spawned(spawn), done }) {
+        drop(state);
+        spawn_leader(spawn, shared.clone());
     }
 }

@@ -48,12 +48,12 @@ impl Ledger {
         options: StreamOptions,
         committed: impl FnMut(Vec<Receipt>) + Send,
     ) -> Result<()> {
-        self.access.require(Right::Append)?;
+        self.require(Right::Append)?;
         let (cuts, to_commit) = sync_channel(1);
         let (spent, to_drop) = sync_channel(4);
         thread::scope(|scope| {
             let committer = scope.spawn(|| self.commit_cuts(to_commit, spent, committed));
-            let sealer = Sealer::new(self.log().identity());
+            let sealer = Sealer::new(self.origin());
             let read = Cutter {
                 options,
                 sealer,
@@ -94,7 +94,7 @@ impl Ledger {
             }
             let receipts = self.log().transact(|transaction| {
                 Ok::<_, LogError>(
-                    Admission::new(self.log(), transaction, self.access.clone())
+                    Admission::new(&self.shared, transaction, self.access.clone())
                         .admit(&batch, may_wait),
                 )
             })??;
@@ -154,11 +154,14 @@ impl Cutter {
             if count > 0 && unfinished > READ_BYTES / 4 && filled < 2 * unfinished {
                 continue;
             }
-            let used = splitter.split(&buffer[..filled], count == 0, |entry| {
+            let used = splitter.split(&buffer[..filled], count == 0, |piece| {
                 if !self.has_ended {
-                    self.batch.push(entry, Some(name), &mut self.sealer);
-                    if self.batch.items.len() >= self.options.batch_records
-                        || self.batch.size_bytes >= BATCH_BYTES
+                    self.batch.push(piece, Some(name), &mut self.sealer);
+                    let is_full = self.batch.items.len() >= self.options.batch_records
+                        || self.batch.size_bytes >= BATCH_BYTES;
+                    // The records under one signature are never parted.
+                    if is_full && self.batch.open_group.is_none()
+                        || self.batch.size_bytes >= COMMIT_BYTES
                     {
                         self.cut(true);
                     }
@@ -177,6 +180,7 @@ impl Cutter {
     }
 
     fn cut(&mut self, more_may_follow: bool) {
+        self.batch.end_input();
         if self.has_ended || self.batch.is_empty() && more_may_follow {
             return;
         }

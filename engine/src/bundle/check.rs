@@ -7,8 +7,8 @@ use std::{
 
 use foldhash::HashMap;
 use whyledger_ledger::{
-    Checkpoint, VerifierKey,
-    merkle::{Frontier, cover},
+    Checkpoint, Keys, SignatureBook, VerifierKey,
+    merkle::{Frontier, cover, verify_inclusion},
 };
 use whyledger_query::SeqSet;
 use whyledger_schema::{
@@ -24,23 +24,23 @@ use super::{
     line::{HashedRecord, Line, LineReader, malformed},
 };
 use crate::{
-    Result, Scope, Verification, VerifyOptions, Withheld, text, verify::earlier_checkpoint,
+    Error, Result, Scope, Verification, VerifyOptions, Withheld, text,
+    verify::{Anchors, History},
 };
 
 const UNRECORDED: &str = "the ledger could not be written, so it has no record of this export";
 /// Writing a body as a string at most doubles it.
 const LINE_BYTES: u64 = 3 * limits::RECORD_BYTES as u64;
 
-/// Verifies a bundle against the key of the ledger that it claims to come from. What is wrong is
+/// Verifies a bundle against `options.keys`, which must name its ledger's key. What is wrong is
 /// in the report, with its line; an error means that the input could not be read.
-pub fn verify_bundle(
-    bundle: impl Read,
-    key: &VerifierKey,
-    options: &VerifyOptions<'_>,
-) -> Result<Verification> {
+pub fn verify_bundle(bundle: impl Read, options: &VerifyOptions<'_>) -> Result<Verification> {
+    if options.keys.is_empty() {
+        return Err(Error::Invalid("a bundle is verified against its ledger's key, which must reach you by another way than the bundle".into()));
+    }
     let mut input = BufReader::with_capacity(256 << 10, text::utf8(bundle));
     let (mut line, mut number) = (Vec::new(), 0);
-    let (mut reader, mut checker) = (LineReader::new(key.name()), None::<Checker>);
+    let mut checker = None::<Checker>;
     let fault = loop {
         line.clear();
         number += 1;
@@ -49,8 +49,11 @@ pub fn verify_bundle(
         }
         let checked = match &mut checker {
             _ if line.trim_ascii().is_empty() => Ok(()),
-            Some(checker) => checker.line(reader.read(&line), number),
-            None => Checker::start(&line, key, options).map(|started| checker = Some(started)),
+            Some(checker) => checker.line(&line, number),
+            None => match Checker::start(&line, options) {
+                Err(Error::Refused(mut faults)) => Err(faults.remove(0)),
+                started => started.map(|started| checker = Some(started)).map(Ok)?,
+            },
         };
         if let Err(fault) = checked {
             break Some(fault);
@@ -73,10 +76,16 @@ fn not_a_bundle() -> Fault {
 
 struct Checker {
     report: Verification,
-    key: VerifierKey,
     checkpoint: Checkpoint,
-    earlier: Option<Checkpoint>,
-    earlier_root: Option<Hash>,
+    /// The given key that signed the checkpoint.
+    key: VerifierKey,
+    /// The given keys, and those that the bundle's records name.
+    keys: Keys,
+    anchors: Anchors,
+    roots: BTreeMap<Seq, Option<Hash>>,
+    last_callers: Option<Seq>,
+    book: SignatureBook,
+    reader: LineReader,
     hasher: Hasher,
     frontier: Frontier,
     records: HashMap<Box<str>, (Seq, Hash)>,
@@ -90,7 +99,7 @@ struct Checker {
 }
 
 impl Checker {
-    fn start(line: &[u8], key: &VerifierKey, options: &VerifyOptions<'_>) -> Result<Self, Fault> {
+    fn start(line: &[u8], options: &VerifyOptions<'_>) -> Result<Self> {
         let line = std::str::from_utf8(line).map_err(|_| not_a_bundle())?;
         let version = json::member(line, "bundle").and_then(json::text).ok_or_else(not_a_bundle)?;
         if version != VERSION {
@@ -98,7 +107,7 @@ impl Checker {
                 "this release reads bundles of format {VERSION:?}, not {}",
                 excerpt(&version)
             );
-            return Err(Fault::new(Code::InvalidDocument, "/bundle", why));
+            return Err(Fault::new(Code::InvalidDocument, "/bundle", why).into());
         }
         let preamble: Preamble = serde_json::from_str(line).map_err(|error| malformed(&error))?;
         if preamble.root.is_some() != (preamble.scope == Scope::Why) {
@@ -106,13 +115,17 @@ impl Checker {
                 Code::InvalidDocument,
                 "/root",
                 "a why-bundle, and no other, names its root",
-            ));
+            )
+            .into());
         }
-        let checkpoint = Checkpoint::verify(&preamble.checkpoint, key);
+        let checkpoint = Checkpoint::verify(&preamble.checkpoint, options.keys);
+        let checkpoint = checkpoint
+            .map_err(|error| Fault::new(Code::BadCheckpoint, "/checkpoint", error.to_string()))?;
+        let has_signed =
+            |key: &&VerifierKey| matches!(key.signature_in(&preamble.checkpoint), Ok(Some(_)));
+        let key = options.keys.iter().find(has_signed).unwrap_or(&options.keys[0]);
+        let anchors = Anchors::new(options, preamble.witnessed)?;
         Ok(Self {
-            checkpoint: checkpoint.map_err(|error| {
-                Fault::new(Code::BadCheckpoint, "/checkpoint", error.to_string())
-            })?,
             report: Verification {
                 scope: preamble.scope,
                 root: preamble.root,
@@ -120,9 +133,14 @@ impl Checker {
                 ..Verification::default()
             },
             key: key.clone(),
-            earlier: earlier_checkpoint(options, key)?,
-            earlier_root: None,
-            hasher: Hasher::new(key.name()),
+            keys: Keys { in_service: vec![key.clone()], all: options.keys.to_vec() },
+            roots: anchors.sizes().map(|size| (size, None)).collect(),
+            anchors,
+            last_callers: None,
+            book: SignatureBook::default(),
+            reader: LineReader::new(&checkpoint.origin),
+            hasher: Hasher::new(&checkpoint.origin),
+            checkpoint,
             frontier: Frontier::default(),
             records: HashMap::default(),
             grounded: SeqSet::default(),
@@ -132,14 +150,14 @@ impl Checker {
         })
     }
 
-    fn line(&mut self, line: Result<Line<'_>, Fault>, number: u64) -> Result<(), Fault> {
+    fn line(&mut self, line: &[u8], number: u64) -> Result<(), Fault> {
         let expected = self.frontier.size();
-        let checked = line.and_then(|line| match line {
+        let checked = self.reader.read(line).and_then(|line| match line {
             Line::Record(record) => self.record(&record, number),
             Line::Skip(skip) => self.skip(&skip),
         });
-        if self.earlier.as_ref().is_some_and(|earlier| earlier.size == self.frontier.size()) {
-            self.earlier_root = Some(self.frontier.root());
+        if let Some(root) = self.roots.get_mut(&self.frontier.size()) {
+            *root = Some(self.frontier.root());
         }
         checked.map_err(|fault| fault.at_seq(expected))
     }
@@ -187,7 +205,7 @@ impl Checker {
             seq,
             recorded_at: record.recorded_at,
             statement: record.statement,
-            ancestry: self.hasher.ancestry(&self.parent_hashes),
+            ancestry: self.hasher.ancestry(self.parent_hashes.iter().map(|hash| &hash.0)),
             control: &line.control,
             extensions: &record.extensions,
         };
@@ -218,7 +236,10 @@ impl Checker {
             });
             self.unexplained.extend(line.erased.then_some((seq, number)));
         }
-        self.apply_control(&line.control, number)
+        let control = Control::parse(&line.control)
+            .map_err(|error| Fault::new(Code::InvalidDocument, "/control", json::cause(&error)))?;
+        self.apply_control(seq, &control, number);
+        self.check_signature(record, &control)
     }
 
     /// Fills `parent_hashes`, and tells whether all the record's stated ancestors are in the bundle.
@@ -253,13 +274,9 @@ impl Checker {
         Ok(is_grounded)
     }
 
-    fn apply_control(&mut self, control: &str, number: u64) -> Result<(), Fault> {
-        if !control.contains("\"action\"") {
-            return Ok(());
-        }
-        let control = Control::parse(control)
-            .map_err(|error| Fault::new(Code::InvalidDocument, "/control", json::cause(&error)))?;
+    fn apply_control(&mut self, seq: Seq, control: &Control, number: u64) {
         match (control.action, control.targets.first(), control.parent) {
+            (None, ..) => self.last_callers = Some(seq),
             (Some(Action::Erase), ..) => {
                 for target in &control.targets {
                     self.unexplained.remove(target);
@@ -268,9 +285,34 @@ impl Checker {
             (Some(Action::Link), Some(child), Some(parent)) => {
                 self.links.push((*child, parent, number))
             }
-            _ => {}
+            _ => self.keys.apply(control),
         }
-        Ok(())
+    }
+
+    fn check_signature(
+        &mut self,
+        record: &HashedRecord<'_>,
+        control: &Control,
+    ) -> Result<(), Fault> {
+        let (line, bad) = (&record.line, |why| Fault::new(Code::BadSignature, "", why));
+        let signature =
+            self.book.apply(line.seq, &line.provenance.produced_by, control).map_err(bad)?;
+        match (signature.zip(control.signed), &line.signature_path) {
+            (None, None) => Ok(()),
+            (Some((signature, signed)), Some(path)) => {
+                self.report.signed += 1;
+                let statement = Hash::of_leaf(&record.statement.0);
+                verify_inclusion(
+                    &statement,
+                    signed.index.into(),
+                    signature.count.into(),
+                    path,
+                    &signature.root,
+                )
+                .map_err(|_| bad("it is not among the statements that its producer signed"))
+            }
+            _ => Err(bad("a signed record, and no other, has a signaturePath")),
+        }
     }
 
     fn finish(&mut self) -> Result<(), Fault> {
@@ -295,7 +337,13 @@ impl Checker {
         }
         self.check_chain()?;
         self.describe();
-        self.report.hold_to(self.earlier.as_ref(), size, self.earlier_root);
+        let history = History {
+            size,
+            last_callers: self.last_callers,
+            roots: &self.roots,
+            keys: &self.keys.all,
+        };
+        self.anchors.check(&history, &mut self.report);
         Ok(())
     }
 

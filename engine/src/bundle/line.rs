@@ -37,6 +37,7 @@ pub(super) struct RecordLine<'a> {
     #[serde(default, borrow)]
     extensions: Cow<'a, str>,
     pub parent_hashes: Option<Vec<Hash>>,
+    pub signature_path: Option<Vec<Hash>>,
     #[serde(borrow)]
     salt: Option<Text<'a>>,
     body: Option<String>,
@@ -51,7 +52,7 @@ pub(super) struct RecordLine<'a> {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(super) struct ProvenanceLine<'a> {
     #[serde(borrow)]
-    produced_by: Cow<'a, str>,
+    pub produced_by: Cow<'a, str>,
     #[serde(borrow, deserialize_with = "Option::deserialize")]
     produced_at: Option<Text<'a>>,
     #[serde(borrow)]

@@ -29,6 +29,9 @@ struct Preamble {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     unrecorded: bool,
     checkpoint: String,
+    /// Earlier checkpoints, with witnesses' cosignatures.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    witnessed: Vec<String>,
 }
 
 /// The records `from..to`, as the roots of the fewest perfect subtrees that make them up.

@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 
-use whyledger_ledger::{Entries, merkle::Subtrees};
+use foldhash::HashMap;
+use whyledger_ledger::{BatchTree, Entries, merkle::Subtrees};
 use whyledger_schema::{
     BodyState, Hash, Record, Seq,
     json::{write_string, write_value},
+    time::Micros,
 };
 
 use super::{Preamble, Skip, SkipLine, VERSION};
-use crate::{Export, Result, export::Sink};
+use crate::{Export, Result, export::Sink, producer_keys::batch_tree};
 
 pub(crate) fn write(export: &Export, sink: &mut Sink<'_>) -> Result<()> {
     let preamble = Preamble {
@@ -18,26 +20,37 @@ pub(crate) fn write(export: &Export, sink: &mut Sink<'_>) -> Result<()> {
         root: export.members.root.map(|root| export.view.id(root)).transpose()?.map(Into::into),
         unrecorded: export.unrecorded().is_some(),
         checkpoint: export.checkpoint.clone(),
+        witnessed: export.witnessed.clone(),
     };
     write_value(&mut sink.piece, &preamble);
     sink.piece.push(b'\n');
 
-    let (mut body, mut next) = (String::new(), 0);
+    let (mut scratch, mut next) = (Scratch::default(), 0);
     export.for_each(sink, |record, out| {
         write_skips(export, next..record.seq(), out)?;
         next = record.seq() + 1;
-        write_record(export, record, &mut body, out)
+        write_record(export, record, &mut scratch, out)
     })?;
     write_skips(export, next..export.view.size(), &mut sink.piece)
 }
 
-/// A stretch is split at the earlier checkpoint's size, so that the verifier passes through its root.
+/// What is kept from one record to the next.
+#[derive(Default)]
+struct Scratch {
+    body: String,
+    /// The trees of the signed batches in the current commit, and that commit's time.
+    trees: (Micros, HashMap<Seq, BatchTree>),
+}
+
+/// A stretch is split at each anchor's size, so that the verifier passes through its root.
 fn write_skips(export: &Export, left_out: Range<Seq>, out: &mut Vec<u8>) -> Result<()> {
-    let split = export.extends.filter(|size| left_out.contains(size)).unwrap_or(left_out.start);
-    for stretch in [left_out.start..split, split..left_out.end]
-        .into_iter()
-        .filter(|stretch| !stretch.is_empty())
-    {
+    if left_out.is_empty() {
+        return Ok(());
+    }
+    let (mut from, splits) =
+        (left_out.start, export.anchors.range(left_out.start + 1..left_out.end));
+    for to in splits.copied().chain([left_out.end]) {
+        let stretch = std::mem::replace(&mut from, to)..to;
         let skip = Skip {
             from: stretch.start,
             to: stretch.end,
@@ -52,10 +65,10 @@ fn write_skips(export: &Export, left_out: Range<Seq>, out: &mut Vec<u8>) -> Resu
 fn write_record(
     export: &Export,
     record: &Record,
-    body: &mut String,
+    scratch: &mut Scratch,
     out: &mut Vec<u8>,
 ) -> Result<()> {
-    let snapshot = export.view.snapshot();
+    let (snapshot, Scratch { body, trees }) = (export.view.snapshot(), scratch);
     let entry = snapshot.entry(record.seq())?;
     let links = entry.links()?;
     let member = |out: &mut Vec<u8>, name: &str, text: &str| {
@@ -82,6 +95,22 @@ fn write_record(
             .collect::<Result<Vec<_>>>()?;
         out.extend_from_slice(br#","parentHashes":"#);
         write_value(out, &hashes);
+    }
+    if let Some(signed) = links
+        .control
+        .contains("\"signed\"")
+        .then(|| entry.control())
+        .transpose()?
+        .and_then(|control| control.signed)
+    {
+        if trees.0 != entry.recorded_at {
+            *trees = (entry.recorded_at, HashMap::default());
+        }
+        if !trees.1.contains_key(&signed.by) {
+            trees.1.insert(signed.by, batch_tree(&export.view, signed.by)?);
+        }
+        out.extend_from_slice(br#","signaturePath":"#);
+        write_value(out, &trees.1[&signed.by].path(signed.index));
     }
     match record.body_state() {
         BodyState::Present(salt) => {

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use whyledger_ledger::{Identity, Sealer};
 use whyledger_query::{Topic, View};
-use whyledger_schema::{Action, Control, Producer, Seq, json::excerpt, limits};
+use whyledger_schema::{Action, Control, Producer, Seq, Visibility, json::excerpt, limits};
 
 use super::Target;
 use crate::{Error, Ledger, Result, access::Right, questions::resolve};
@@ -102,7 +102,7 @@ impl Ledger {
             Target::Subject(subject) => {
                 check_subject(subject)?;
                 control.fingerprint = Some(fingerprint(self.log().identity(), subject));
-                signal = signal.subject(subject);
+                signal = signal.subject(subject).visibility(Visibility::Restricted);
             }
         }
         let (seq, _) =
@@ -129,7 +129,10 @@ impl Ledger {
             if holds.is_empty() {
                 return Err(Error::NotFound(format!("there is no hold on {}", excerpt(name))));
             }
-            let released = holds.iter().map(|hold| Hold::read(view, *hold)).collect();
+            let released = holds
+                .iter()
+                .map(|hold| Hold::read(&self.access.restrict(view.clone()), *hold))
+                .collect();
             admission.write_on_behalf(&signal, Control::action(Action::Release, holds))?;
             released
         })
@@ -151,7 +154,7 @@ impl Ledger {
 
     /// Sets the minimum retention for all records, old and new; 0 days means none.
     pub fn set_retention(&self, days: u32, by: &Producer, reason: &str) -> Result<()> {
-        self.access.require(Right::Administer)?;
+        self.require(Right::Administer)?;
         let signal = Sealer::audit_signal(Action::Retention, Some(by), reason);
         let control =
             Control { days: Some(days), ..Control::action(Action::Retention, Vec::new()) };

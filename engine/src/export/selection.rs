@@ -1,8 +1,8 @@
 //! Which records an export holds, and whose bodies it leaves out.
 
 use serde_json::Value;
-use whyledger_query::{Direction, Filter, Reader, SeqSet, View, Walk};
-use whyledger_schema::{BodyState, Seq, Signal, time};
+use whyledger_query::{Direction, Filter, Label, Reader, SeqSet, Topic, View, Walk};
+use whyledger_schema::{Action, BodyState, Seq, Signal, Visibility, time};
 
 use crate::{
     Result, Scope,
@@ -71,12 +71,21 @@ impl Selection {
             ("kinds", listed(filter.kinds.clone())),
             (
                 "labels",
-                listed(filter.labels.iter().map(|(key, value)| format!("{key}={value}")).collect()),
+                listed(
+                    filter
+                        .labels
+                        .iter()
+                        .map(|Label(key, value)| format!("{key}={value}"))
+                        .collect(),
+                ),
             ),
             ("since", filter.since.map(|at| time::format(at).into())),
             ("until", filter.until.map(|at| time::format(at).into())),
         ];
         let given = conditions.into_iter().filter_map(|(name, value)| Some((name, value?)));
+        // That someone asked about a subject says that the subject exists.
+        let is_sensitive = filter.subject.is_some() || !filter.labels.is_empty();
+        let signal = if is_sensitive { signal.visibility(Visibility::Restricted) } else { signal };
         given.fold(signal.detail("selection", "matching"), |signal, (name, value)| {
             signal.detail(name, value)
         })
@@ -106,16 +115,32 @@ impl Selection {
     }
 }
 
-/// Adds all that supersedes or targets any of `members`, or those in turn. Only a bundle takes
-/// the audit and link records among them, and record 0.
+/// Adds all that supersedes or targets any of `members`, or those in turn. Only a bundle takes the
+/// audit and link records among them, and with them what it needs to check keys and signatures.
 fn with_attachments(view: &View, mut members: SeqSet, is_bundle: bool) -> Result<SeqSet> {
-    members.extend(is_bundle.then_some(0));
+    if is_bundle {
+        members.insert(0);
+        members.extend(view.actions(Topic::Action(Action::Keys))?.into_iter().map(|(seq, _)| seq));
+    }
+    let has_signatures = is_bundle && view.has_action(Action::ProducerKeyAdd)?;
     let mut added: Vec<_> = members.iter().collect();
     while !added.is_empty() {
-        for mark in view.marks_on(&std::mem::take(&mut added))? {
-            let is_wanted = is_bundle || view.superseded(mark)?.is_some();
-            added.extend((is_wanted && members.insert(mark)).then_some(mark));
+        let mut attached = Vec::new();
+        for mark in view.marks_on(&added)? {
+            attached.extend((is_bundle || view.superseded(mark)?.is_some()).then_some(mark));
         }
+        for seq in added.iter().filter(|_| has_signatures) {
+            let control = view.control(*seq)?;
+            attached.extend(
+                control
+                    .signed
+                    .map(|signed| signed.by)
+                    .or(control.signature.map(|signature| signature.key)),
+            );
+        }
+        attached.retain(|seq| members.insert(*seq));
+        attached.sort_unstable();
+        added = attached;
     }
     Ok(members)
 }

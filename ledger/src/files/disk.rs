@@ -2,11 +2,16 @@
 
 use std::{
     fs::{self, DirBuilder, File, OpenOptions},
-    io::{self, ErrorKind, Write},
+    io::{self, Write},
     ops::Range,
     os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt},
     path::Path,
 };
+
+/// The mode of a file that whoever may enter its folder may use.
+pub const SHARED: u32 = 0o666;
+/// The mode of a file that only its owner may read.
+pub const SECRET: u32 = 0o600;
 
 /// The folder that holds `path`.
 pub fn parent(path: &Path) -> &Path {
@@ -32,32 +37,16 @@ pub fn open(path: &Path) -> io::Result<File> {
     OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)
 }
 
-fn write_synced(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
-    let mut file =
-        OpenOptions::new().write(true).create(true).truncate(true).mode(mode).open(path)?;
-    file.write_all(bytes)?;
-    file.sync_all()
-}
-
 /// Gives `path` these contents, whole or not at all. Callers must take turns.
-pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let staged = path.with_extension("new");
-    write_synced(&staged, bytes, 0o666)?;
+pub fn replace(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
+    let staged = path.with_added_extension("new");
+    // One that a crash left behind would keep its old mode.
+    fs::remove_file(&staged).ok();
+    let mut file = OpenOptions::new().write(true).create_new(true).mode(mode).open(&staged)?;
+    file.write_all(bytes)?;
+    file.sync_all()?;
     fs::rename(&staged, path)?;
     sync_folder(parent(path))
-}
-
-/// Makes a file that only its owner can read, unless someone else makes it first.
-pub fn create_secret(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    create_folder(parent(path))?;
-    let staged = path.with_extension(const_hex::encode(crate::random_bytes::<8>()));
-    // A link, unlike a rename, never replaces a key that is already in use.
-    let linked = write_synced(&staged, bytes, 0o600).and_then(|()| fs::hard_link(&staged, path));
-    let removed = fs::remove_file(&staged);
-    match linked {
-        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
-        _ => removed.and_then(|()| sync_folder(parent(path))),
-    }
 }
 
 /// Overwrites `bytes` of a file with zeroes, without syncing.

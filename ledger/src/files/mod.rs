@@ -25,9 +25,8 @@ use self::{
     segments::Segments,
     turn::{FileTurn, Writer},
 };
-use crate::{Error, Position, Result, Store, Turn, error::AtPath};
+use crate::{Error, Note, Position, Result, Store, Turn, error::AtPath};
 
-const CHECKPOINT: &str = "checkpoint";
 /// How the name of a file starts that holds a torn commit.
 const SET_ASIDE: &str = "torn-";
 
@@ -113,8 +112,8 @@ impl Store for FileStore {
         Ok(Box::new(turn))
     }
 
-    fn checkpoint(&self) -> Result<Option<String>> {
-        let path = self.folder.join(CHECKPOINT);
+    fn note(&self, note: Note) -> Result<Option<String>> {
+        let path = self.folder.join(note.name());
         match fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             read => Ok(Some(String::from_utf8_lossy(&read.at(&path)?).into_owned())),

@@ -10,7 +10,7 @@ use whyledger_schema::{Code, Seq};
 
 use super::{SET_ASIDE, disk, turn::FileTurn};
 use crate::{
-    Checkpoint, Error, Position, Result, Store,
+    Checkpoint, Error, Note, Position, Result, Store,
     commit::{Commit, CommitHeader, MAGIC},
     error::AtPath,
 };
@@ -69,7 +69,8 @@ impl FileTurn<'_> {
         };
         let has_later_commit =
             has_later_segment || memchr::memmem::find_iter(leftovers, MAGIC).any(is_header);
-        let checkpoint = self.store.checkpoint()?.map(|note| Checkpoint::parse_unverified(&note));
+        let checkpoint =
+            self.store.note(Note::Checkpoint)?.map(|note| Checkpoint::parse_unverified(&note));
         let may_be_signed =
             checkpoint.is_some_and(|checkpoint| checkpoint.map_or(true, |c| c.size > seq));
         if has_later_commit || may_be_signed {
@@ -103,7 +104,7 @@ impl FileTurn<'_> {
             crate::checksum(0, torn)
         );
         let copy = store.folder.join(name);
-        disk::replace(&copy, torn).at(&copy)?;
+        disk::replace(&copy, torn, disk::SHARED).at(&copy)?;
         // Zeroed, not cut off: other processes may have the file mapped.
         let file = self.file(at)?;
         let span = at.offset_bytes()..at.offset_bytes() + torn.len();

@@ -9,8 +9,8 @@ use std::{
 use parking_lot::MutexGuard;
 use whyledger_schema::Seq;
 
-use super::{CHECKPOINT, FileStore, disk};
-use crate::{Error, Position, Result, Store, Turn, error::AtPath};
+use super::{FileStore, disk};
+use crate::{Error, Note, Position, Result, Store, Turn, error::AtPath};
 
 /// Syncing a write that lengthens a file also commits the file system's journal. A handle that
 /// keeps making small commits therefore writes zeroes ahead of them.
@@ -139,9 +139,9 @@ impl Turn for FileTurn<'_> {
         Ok(())
     }
 
-    fn keep_checkpoint(&mut self, note: &str) -> Result<()> {
-        let path = self.store.folder.join(CHECKPOINT);
-        disk::replace(&path, note.as_bytes()).at(&path)
+    fn keep_note(&mut self, note: Note, text: &str) -> Result<()> {
+        let path = self.store.folder.join(note.name());
+        disk::replace(&path, text.as_bytes(), disk::SHARED).at(&path)
     }
 }
 

@@ -9,7 +9,7 @@ use super::{
     table::posting,
 };
 use crate::{
-    BodyBuffer, Entry, Error, Identity, Links, Position, Result, Snapshot, commit::Commit,
+    BodyBuffer, Entry, Error, Identity, Links, Position, Result, Snapshot, commit::Commit, keys,
     merkle::Frontier,
 };
 
@@ -88,7 +88,11 @@ impl RunBuilder {
                 }
             });
             let body = entry.body_unexpanded(&mut buffer);
-            (layout.index)(&Indexed { entry, links: entry.links()?, body, identity }, self);
+            let links = entry.links()?;
+            if keys::may_change_keys(links.control) {
+                self.post(Table::IDS, identity.index_key(0, keys::KEY_CHANGES), entry.seq);
+            }
+            (layout.index)(&Indexed { entry, links, body, identity }, self);
             Ok(())
         })?;
         self.span.end = commit.header.end_seq();

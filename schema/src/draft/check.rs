@@ -4,9 +4,10 @@ use std::{borrow::Cow, collections::HashSet};
 
 use super::{Author, Draft};
 use crate::{
-    Code, Content, Fault, Header, Kind, Parents, Producer, ProducerType, Visibility,
+    Code, Content, Fault, Header, Kind, Parents, Producer, ProducerType, Salt, Visibility,
     content::Part,
     details,
+    hashing::from_hex,
     json::{self, excerpt},
     limits,
     members::Members,
@@ -61,6 +62,11 @@ impl Checker {
         let supersedes =
             given(members.supersedes).and_then(|id| self.id(id, || "/supersedes".into()));
         let org = given(members.org).and_then(|org| self.text(org, "/org"));
+        let salt = given(members.salt).and_then(|salt| self.salt(salt));
+        if members.signature.is_some() {
+            let why = "a signature is no member of a record; it stands alone, before the records that it covers";
+            self.refuse::<()>(Code::UnknownMember, "/signature", why);
+        }
         match members.provenance_is_object {
             Some(true) => {}
             Some(false) => {
@@ -113,6 +119,7 @@ impl Checker {
             producer_type: producer_type?,
             produced_at: produced_at.map(|(_, micros)| micros),
             org: org.map(Box::from),
+            salt,
             findings,
             listed_positions: self.listed_positions.take(),
             sent_details,
@@ -193,6 +200,17 @@ impl Checker {
             Ok(confidence) => self.keep(Err(crate::signal::invalid_confidence(confidence))),
             Err(_) => self.wrong_type(json, POINTER, "a number from 0 to 1, or null"),
         }
+    }
+
+    fn salt(&mut self, json: &str) -> Option<Salt> {
+        let salt = from_hex(&self.text(json, "/salt")?);
+        salt.or_else(|| {
+            self.refuse(
+                Code::InvalidValue,
+                "/salt",
+                "a salt is 16 random bytes as 32 lower-case hex digits",
+            )
+        })
     }
 
     fn visibility(&mut self, json: &str) -> Option<Visibility> {

@@ -1,5 +1,7 @@
 //! The rules of one record that need the ledger: its id, its parents and its producer's rights.
 
+use std::sync::Arc;
+
 use whyledger_ledger::{BodyBuffer, Entries, Entry, Parent, Sealed};
 use whyledger_schema::{
     Body, Code, Control, Draft, Fault, GapCode, Hash, Kind, ProducerType, Receipt, Record, Seq,
@@ -9,7 +11,7 @@ use whyledger_schema::{
 };
 
 use super::{Admission, NewGap};
-use crate::{Result, roster};
+use crate::{Result, append::batch::SignedGroup, roster};
 
 /// How far clocks may disagree before that is a gap.
 const CLOCK_TOLERANCE: Micros = 60 * SECOND;
@@ -31,11 +33,29 @@ pub(super) fn parent_pointer(record: &Draft, id: &str) -> String {
 
 impl Admission<'_, '_> {
     /// Stages one record if it is new and allowed. `control` is an importer's.
-    pub(super) fn stage(&mut self, record: &Sealed, control: Option<Control>) -> Result<Verdict> {
+    pub(super) fn stage(
+        &mut self,
+        record: &Sealed,
+        signed: Option<&(Arc<SignedGroup>, u32)>,
+        mut control: Option<Control>,
+    ) -> Result<Verdict> {
         if let Some(fault) = self.check_producer(record)? {
             return Ok(Verdict::Refused(fault));
         }
         if let Some(stored) = self.transaction.find(record.id())? {
+            // The signature's record, once staged, has said which of its statements are retries.
+            let signature = signed.and_then(|(group, _)| {
+                self.signatures
+                    .get(&group.line.value)
+                    .filter(|staged| Arc::ptr_eq(&staged.1, group))
+            });
+            if signature.is_some_and(|(by, _)| stored.seq > *by) {
+                return Ok(Verdict::Refused(Fault::new(
+                    Code::Conflict,
+                    "/id",
+                    "a signed record's id comes twice in its batch",
+                )));
+            }
             return self.retry(record, &stored);
         }
 
@@ -67,6 +87,11 @@ impl Admission<'_, '_> {
             self.parents.push(Parent { seq: parent.seq, hash: Hash(*parent.hash) });
         }
 
+        match self.check_signature(record, signed)? {
+            Ok(None) => {}
+            Ok(signed) => control.get_or_insert_default().signed = signed,
+            Err(fault) => return Ok(Verdict::Refused(fault)),
+        }
         let control = self.control_text(record, control);
         let (seq, hash) = self.transaction.push(record, &self.parents, superseded, &control);
         self.successors.extend(superseded.map(|superseded| (superseded, seq)));
@@ -83,12 +108,12 @@ impl Admission<'_, '_> {
         }))
     }
 
-    fn control_text(&self, record: &Sealed, importers: Option<Control>) -> String {
+    fn control_text(&self, record: &Sealed, given: Option<Control>) -> String {
         let has_own = matches!(record.rule_kind(), Kind::Visibility | Kind::Outcome);
-        if !has_own && importers.is_none() && self.access.token.is_none() {
+        if !has_own && given.is_none() && self.access.token.is_none() {
             return String::new();
         }
-        let mut control = Control { token: self.access.token, ..importers.unwrap_or_default() };
+        let mut control = Control { token: self.access.token, ..given.unwrap_or_default() };
         record.fill_control(&mut control);
         control.targets.extend(control.level.map(|_| self.parents[0].seq));
         control.to_text()
@@ -151,7 +176,7 @@ impl Admission<'_, '_> {
             );
             return Ok(Verdict::Refused(Fault::new(Code::Conflict, "/id", why)));
         }
-        let reader = self.view.clone().with_clearance(self.access.grant.clearance);
+        let reader = self.access.restrict(self.view.clone());
         let gaps = marks.gaps.iter().map(|gap| reader.gap(*gap)).collect::<Result<_, _>>()?;
         Ok(Verdict::Accepted(Receipt {
             id: record.id().into(),

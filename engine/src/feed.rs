@@ -1,0 +1,34 @@
+//! Following a ledger as it grows, and the upkeep of one that stays open.
+
+use whyledger_schema::{Record, Seq};
+
+use crate::{Ledger, Result, append::MERGE_FOR};
+
+/// One call gives no more than about this much, unless a single record is larger.
+const FEED_BYTES: usize = 256 << 10;
+
+impl Ledger {
+    /// The number of records, audit records included. It makes no system call unless there are new ones.
+    pub fn size(&self) -> Result<Seq> {
+        Ok(self.log().snapshot()?.size())
+    }
+
+    /// The next few records from `start` onwards, in order, audit records included; none if there
+    /// are none yet. Going on from the one after the last misses nothing.
+    pub fn records_from(&self, start: Seq) -> Result<Vec<Record>> {
+        let (view, mut bytes) = (self.view()?, 0);
+        let fits = |record: &Result<Record, _>| {
+            let had_room = bytes < FEED_BYTES;
+            bytes += record.as_ref().map_or(0, |record| record.size_bytes());
+            had_room
+        };
+        Ok(view.records(start..view.size()).take_while(fits).collect::<Result<_, _>>()?)
+    }
+
+    /// Writes merged refusals that are due, and signs a checkpoint if there are new records. A
+    /// server calls it at least once a second.
+    pub fn keep_up(&self) -> Result<()> {
+        self.shared.write_merged_refusals(MERGE_FOR)?;
+        Ok(self.log().checkpoint().map(drop)?)
+    }
+}

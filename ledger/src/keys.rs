@@ -1,0 +1,139 @@
+//! The keys that sign checkpoints. The log says which are in service; the key file holds their secrets.
+
+use std::{
+    fs::{self, File},
+    path::PathBuf,
+};
+
+use whyledger_schema::{Action, Control};
+
+use crate::{
+    Checkpoint, Entries, Error, Log, Result, SigningKey, Snapshot, VerifierKey, error::AtPath,
+    files::disk, index::Table, random_bytes,
+};
+
+/// The records that change the keys are filed among the ids under this, which no id can be.
+pub(crate) const KEY_CHANGES: &str = "\0keys";
+
+/// Whether a control section may change the keys, judged without parsing it.
+pub(crate) fn may_change_keys(control: &str) -> bool {
+    !control.is_empty() && control.contains(Action::Keys.name())
+}
+
+/// The keys of one ledger.
+#[derive(Clone, Debug)]
+pub struct Keys {
+    /// Those that sign now, newest first; never empty.
+    pub in_service: Vec<VerifierKey>,
+    /// All that ever did, oldest first.
+    pub all: Vec<VerifierKey>,
+}
+
+impl Keys {
+    /// The keys of a ledger that has only ever had `first`.
+    pub fn starting_with(first: VerifierKey) -> Self {
+        Self { in_service: vec![first.clone()], all: vec![first] }
+    }
+
+    /// Takes in the next record's control section.
+    pub fn apply(&mut self, control: &Control) {
+        let named: Vec<VerifierKey> =
+            control.keys.iter().filter_map(|key| key.parse().ok()).collect();
+        if matches!(control.action, Some(Action::Create | Action::Keys)) && !named.is_empty() {
+            let new: Vec<_> =
+                named.iter().rev().filter(|key| !self.all.contains(key)).cloned().collect();
+            self.all.extend(new);
+            self.in_service = named;
+        }
+    }
+}
+
+impl Snapshot {
+    /// The ledger's keys.
+    pub fn keys(&self) -> Result<Keys> {
+        let mut keys = Keys::starting_with(self.identity().key.clone());
+        for postings in self.postings(Table::IDS, self.identity().index_key(0, KEY_CHANGES), 0) {
+            for seq in postings?.seqs() {
+                keys.apply(&self.entry(seq)?.control()?);
+            }
+        }
+        Ok(keys)
+    }
+}
+
+/// A file of secret keys, one to a line, oldest first. Several ledgers may share it. It is read
+/// each time that it is needed, so a rotation by another process takes effect at once.
+pub(crate) struct KeyFile(pub PathBuf);
+
+impl KeyFile {
+    fn unusable(&self, cause: impl ToString) -> Error {
+        Error::Key { path: self.0.clone(), cause: cause.to_string() }
+    }
+
+    fn read(&self) -> Result<Vec<SigningKey>> {
+        let text = fs::read_to_string(&self.0).map_err(|error| self.unusable(error))?;
+        let keys: Option<Vec<_>> =
+            text.split_whitespace().map(SigningKey::from_secret_text).collect();
+        keys.filter(|keys| !keys.is_empty())
+            .ok_or_else(|| self.unusable("this is not a whyledger key file"))
+    }
+
+    /// Adds a new key, unless `only_if_missing` and the file is there, and returns the newest.
+    fn grow(&self, origin: &str, only_if_missing: bool) -> Result<SigningKey> {
+        let folder = disk::parent(&self.0);
+        // Other ledgers' processes may be adding a key of their own.
+        let lock = disk::create_folder(folder).and_then(|()| File::open(folder)).at(folder)?;
+        lock.lock().at(folder)?;
+        let mut keys = if self.0.exists() { self.read()? } else { Vec::new() };
+        if let Some(newest) = keys.pop_if(|_| only_if_missing) {
+            return Ok(newest);
+        }
+        let key = SigningKey::from_seed(&random_bytes());
+        let text: String =
+            keys.iter().chain([&key]).map(|key| key.to_secret_text(origin)).collect();
+        disk::replace(&self.0, text.as_bytes(), disk::SECRET).at(&self.0)?;
+        Ok(key)
+    }
+
+    pub fn newest_or_create(&self, origin: &str) -> Result<SigningKey> {
+        self.grow(origin, true)
+    }
+
+    /// The secrets of the keys in service. The newest must be among them.
+    fn in_service(&self, snapshot: &Snapshot) -> Result<Vec<SigningKey>> {
+        let (mut secrets, origin) = (self.read()?, snapshot.identity().origin());
+        let mut take = |key: &VerifierKey| {
+            secrets
+                .iter()
+                .position(|secret| secret.verifier(origin) == *key)
+                .map(|at| secrets.remove(at))
+        };
+        let found: Vec<_> = snapshot.keys()?.in_service.iter().map(&mut take).collect();
+        if found[0].is_none() {
+            return Err(self.unusable("it does not hold this ledger's current key"));
+        }
+        Ok(found.into_iter().flatten().collect())
+    }
+
+    pub fn sign(&self, snapshot: &Snapshot) -> Result<String> {
+        let checkpoint = Checkpoint {
+            origin: snapshot.identity().origin().into(),
+            size: snapshot.size(),
+            root: snapshot.root(),
+        };
+        Ok(checkpoint.sign(&self.in_service(snapshot)?))
+    }
+}
+
+impl Log {
+    /// Fails unless the key file can be read and holds the current key.
+    pub fn check_signing_key(&self, snapshot: &Snapshot) -> Result<()> {
+        self.key_file.in_service(snapshot).map(drop)
+    }
+
+    /// Makes a key and keeps its secret durably. It signs nothing until a record puts it in service.
+    pub fn add_signing_key(&self) -> Result<VerifierKey> {
+        let origin = self.identity().origin();
+        Ok(self.key_file.grow(origin, false)?.verifier(origin))
+    }
+}

@@ -57,6 +57,23 @@ impl Error {
         }
     }
 
+    /// Whether the batch may have been stored in spite of this error.
+    pub fn is_of_unknown_outcome(&self) -> bool {
+        matches!(self, Self::Log(error) if matches!(**error, LogError::UnknownOutcome(_)))
+    }
+
+    /// Names the file that the faults are in, or that the caller's reader or writer failed on.
+    pub fn in_file(self, name: &str) -> Self {
+        match self {
+            Self::Refused(mut faults) => {
+                faults.iter_mut().for_each(|fault| fault.file = Some(name.into()));
+                Self::Refused(faults)
+            }
+            Self::Io(error) => Self::Io(io::Error::new(error.kind(), format!("{name}: {error}"))),
+            error => error,
+        }
+    }
+
     pub(crate) fn no_record(id: &str) -> Self {
         Self::NotFound(format!("no record has the id {}", excerpt(id)))
     }

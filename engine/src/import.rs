@@ -33,10 +33,31 @@ impl Ledger {
     /// Imports one document with one sync, all or nothing. Its format is told from its content
     /// if none is given. Importing the same document again adds nothing.
     pub fn import(&self, document: impl Read, format: Option<Format>) -> Result<Imported> {
+        self.import_document(document, format, false)
+    }
+
+    /// As [`import`](Self::import), but JSON that is in no known format is passed over with a note,
+    /// as suits the files of a folder.
+    pub fn import_if_known(&self, document: impl Read, format: Option<Format>) -> Result<Imported> {
+        self.import_document(document, format, true)
+    }
+
+    fn import_document(
+        &self,
+        document: impl Read,
+        format: Option<Format>,
+        may_skip: bool,
+    ) -> Result<Imported> {
         self.require(Right::Administer)?;
         let mut bytes = Vec::new();
         text::utf8(document).take(DOCUMENT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
         let import = as_text(&bytes).and_then(|text| whyledger_formats::read(text, format));
+        if may_skip && import.as_ref().is_err_and(|fault| fault.code == Code::UnknownFormat) {
+            return Ok(Imported {
+                notes: vec!["passed over: it is in no format that can be imported".into()],
+                ..Imported::default()
+            });
+        }
         self.administer(|admission| {
             let start = admission.transaction.next_seq();
             let joined = import

@@ -29,6 +29,7 @@ mod feed;
 mod gaps;
 mod import;
 mod ledger;
+pub mod listing;
 mod producer_keys;
 mod proofs;
 mod questions;
@@ -57,8 +58,8 @@ pub use whyledger_ledger::{
     merkle,
 };
 pub use whyledger_query::{
-    AsOf, Attached, Bin, Calibration, Chain, Change, Diff, Direction, Erasure, Field, Filter,
-    GapFilter, Gaps, Graph, Label, Lineage, Page, Score, Step, View, WalkOptions,
+    AsOf, Attached, Bin, Calibration, Chain, ChainJson, Change, Diff, Direction, Erasure, Field,
+    Filter, GapFilter, Gaps, Graph, Label, Lineage, Page, Score, Step, View, WalkOptions,
 };
 pub use whyledger_schema::{
     BodyState, Code, Content, Control, Fault, Gap, GapCode, GapStatus, Grant, Hash, Producer,

@@ -62,15 +62,17 @@ impl Ledger {
     /// Keep one outside the ledger, and no history before it can be rewritten unnoticed.
     pub fn checkpoint(&self) -> Result<String> {
         let (_, checkpoint) = self.log().checkpoint()?;
-        Ok(self
-            .witnessed_checkpoint()?
+        Ok(witnessed(self.log().store())?
+            .pop()
             .filter(|cosigned| cosigned.starts_with(&checkpoint))
             .unwrap_or(checkpoint))
     }
 
     /// The newest checkpoint that a witness has cosigned.
-    pub fn witnessed_checkpoint(&self) -> Result<Option<String>> {
-        Ok(witnessed(self.log().store())?.pop())
+    pub fn witnessed_checkpoint(&self) -> Result<String> {
+        witnessed(self.log().store())?
+            .pop()
+            .ok_or_else(|| Error::NotFound("no witness has cosigned a checkpoint yet".into()))
     }
 
     /// What to send a witness that last cosigned `old_size` records.

@@ -98,12 +98,6 @@ fn check(grant: &Grant) -> Result<(), String> {
         (Role::Writer, 0) => {
             Err("a writer needs at least one producer pattern, such as \"agent:*\"".into())
         }
-        (Role::Reader, 1..) => {
-            Err("a reader writes nothing, so it takes no producer pattern".into())
-        }
-        (Role::Admin, 1..) => {
-            Err("an admin writes as anyone, so it takes no producer pattern".into())
-        }
         (_, count) if count > MAX_PATTERNS => {
             Err(format!("a token has at most {MAX_PATTERNS} producer patterns"))
         }
@@ -135,6 +129,25 @@ impl Ledger {
         };
         let (id, _) = self.administer(|admission| admission.write_own(&signal, control.clone()))?;
         Ok(NewToken { token, details: Token::read(&self.view_for(Right::Administer)?, id, grant)? })
+    }
+
+    /// Makes an admin token, unless the ledger has ever had a token.
+    pub fn first_token(&self) -> Result<Option<NewToken>> {
+        self.tokens()?
+            .is_empty()
+            .then(|| self.create_token(Grant::new(Role::Admin, None)))
+            .transpose()
+    }
+
+    /// The id of the token with this secret.
+    pub fn token_id_of(&self, secret: &str) -> Result<Seq> {
+        let made = self
+            .view_for(Right::Administer)?
+            .actions(Topic::Naming(Action::TokenCreate, &fingerprint(secret)))?
+            .pop();
+        made.map(|(id, _)| id).ok_or_else(|| {
+            Error::NotFound("that is neither a token of this ledger nor the id of one".into())
+        })
     }
 
     /// Every token ever made, oldest first.

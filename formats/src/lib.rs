@@ -46,11 +46,11 @@ pub fn read(text: &str, format: Option<Format>) -> Result<Import<'_>, Fault> {
             format!("not one JSON document: {} at column {}", json::cause(&error), error.column());
         Fault::new(Code::InvalidJson, "", why).on_line(error.line() as u64)
     })?;
-    match format.or_else(|| prov::recognises(document).then_some(Format::Prov)) {
-        Some(Format::Prov) => prov::read(document),
-        None => {
-            let why = "this is not in a format that can be imported (PROV-JSON); whyledger's own records go to `append`";
-            Err(Fault::new(Code::InvalidDocument, "", why))
+    match format {
+        None | Some(Format::Prov) if prov::recognises(document) => prov::read(document),
+        _ => {
+            let why = "this is not PROV-JSON, which has members such as \"entity\"; whyledger's own records go to `append`";
+            Err(Fault::new(Code::UnknownFormat, "", why))
         }
     }
 }

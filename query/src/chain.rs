@@ -169,6 +169,30 @@ pub struct Chain {
     pub rests_on: Option<Vec<Seq>>,
 }
 
+/// The answer to a walk or a search. With `count`, it has neither records nor attachments.
+#[derive(JsonSchema)]
+#[schemars(rename = "Chain", rename_all = "camelCase")]
+#[expect(
+    dead_code,
+    reason = "describes what `Chain::write_json` writes; a test holds them together"
+)]
+pub struct ChainJson {
+    /// The id at the start; null if there is no single one.
+    root: Option<String>,
+    /// The number of records in this answer.
+    count: u64,
+    /// Whether a depth or a limit left records out.
+    truncated: bool,
+    /// What to send as `next` for the following page.
+    next: Option<String>,
+    /// Each once, by depth and then by seq.
+    records: Option<Vec<StoredRecord>>,
+    /// For each stale record's id, the id of the nearest superseded record beneath it.
+    rests_on: Option<BTreeMap<String, String>>,
+    #[schemars(flatten)]
+    attached: Option<Attached>,
+}
+
 impl View {
     /// Walks from `root`.
     pub fn chain(self, root: Seq, direction: Direction, options: &WalkOptions) -> Result<Chain> {

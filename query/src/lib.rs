@@ -19,7 +19,7 @@ mod view;
 mod walk;
 
 pub use calibration::{Bin, Calibration, Score};
-pub use chain::{Attached, Chain, Erasure, Page, Step, WalkOptions};
+pub use chain::{Attached, Chain, ChainJson, Erasure, Page, Step, WalkOptions};
 pub use diff::{Change, Diff, Field};
 pub use find::{Filter, Label};
 pub use gaps::{GapFilter, Gaps};

@@ -81,6 +81,8 @@ named_enum! {
         Held = "held",
         /// The record is younger than the minimum retention.
         Retained = "retained",
+        /// A document is in no format that can be imported.
+        UnknownFormat = "unknown-format",
         /// A document breaks the rules of its format.
         InvalidDocument = "invalid-document",
         /// Stored or exported bytes are not what was committed.

@@ -152,6 +152,15 @@ pub fn instant(text: &str) -> Result<Micros, String> {
     parse(text).map(|(_, at)| at).map_err(|fault| fault.message)
 }
 
+/// The instant of a time, or of a span from now such as `90d` or `12h`.
+pub fn deadline(text: &str) -> Result<Micros, String> {
+    let Ok(span) = text.parse::<jiff::Span>() else { return instant(text) };
+    let then = Offset::UTC.to_datetime(Timestamp::now()).checked_add(span);
+    then.and_then(|then| Offset::UTC.to_timestamp(then))
+        .map(Timestamp::as_microsecond)
+        .map_err(|error| error.to_string())
+}
+
 /// Tells RFC 3339 from the other forms that jiff accepts; jiff checks the digits.
 fn is_rfc3339_shaped(text: &[u8]) -> bool {
     let fraction = match text.get(19..) {

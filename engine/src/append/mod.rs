@@ -16,9 +16,12 @@ pub(crate) use refusals::{MERGE_FOR, Refusals};
 use serde::Serialize;
 pub use stream::StreamOptions;
 use whyledger_ledger::Sealer;
-use whyledger_schema::{Author, Entry, Piece, Place, Receipt, Signal, Splitter};
+use whyledger_schema::{Author, Code, Entry, Fault, Piece, Place, Receipt, Signal, Splitter};
 
 use crate::{Ledger, Result, access::Right, text};
+
+/// The most records in a batch that does not wait its turn, so that one cannot hold up a server.
+const QUEUED_RECORDS: usize = 100_000;
 
 impl Ledger {
     /// Appends one signal. Once this returns, the record survives a power cut. Appends from
@@ -58,11 +61,11 @@ impl Ledger {
 
     /// Appends one JSON record, an array of them, or NDJSON, with one sync, all or nothing.
     pub fn append_json(&self, json: impl AsRef<[u8]>) -> Result<Vec<Receipt>> {
-        self.submit(self.prepare_json(json.as_ref())?)
+        self.submit(self.prepare_json(json.as_ref(), usize::MAX)?)
     }
 
     /// As [`append_json`](Self::append_json), for async programs: the records are checked and hashed
-    /// now, but `done` gets the outcome later, so no thread waits for each append. Commits run in
+    /// now (at most 100,000 of them), but `done` gets the outcome later, so no thread waits for each append. Commits run in
     /// tasks given to `spawn`. With too many waiting, the outcome is [`Error::Overloaded`](crate::Error::Overloaded).
     pub fn append_json_later(
         &self,
@@ -70,7 +73,7 @@ impl Ledger {
         spawn: Spawn,
         done: impl FnOnce(Result<Vec<Receipt>>) + Send + 'static,
     ) {
-        match self.prepare_json(json) {
+        match self.prepare_json(json, QUEUED_RECORDS) {
             Ok(batch) if !batch.is_empty() => {
                 queue::submit_later(&self.shared, batch, self.access.clone(), spawn, Box::new(done))
             }
@@ -78,11 +81,18 @@ impl Ledger {
         }
     }
 
-    fn prepare_json(&self, json: &[u8]) -> Result<Batch> {
+    fn prepare_json(&self, json: &[u8], most_records: usize) -> Result<Batch> {
         self.require(Right::Append)?;
         let (mut batch, mut sealer) = (Batch::default(), Sealer::new(self.origin()));
-        Splitter::default()
-            .split(&text::utf8_bytes(json), true, |piece| batch.push(piece, None, &mut sealer));
+        Splitter::default().split(&text::utf8_bytes(json), true, |piece| match piece {
+            Piece::Record(Entry { place, .. })
+                if batch.items.len() == most_records && !batch.is_faulty() =>
+            {
+                let why = format!("a batch has at most {most_records} records");
+                batch.refusal.add(Fault::new(Code::TooLarge, "", why).at(place), None);
+            }
+            piece => batch.push(piece, None, &mut sealer),
+        });
         batch.end_input();
         Ok(batch)
     }

@@ -136,7 +136,9 @@ pub(super) fn submit(shared: &Arc<Shared>, batch: Batch, access: Arc<Access>) ->
             Ok(Some(outcome)) => return outcome,
             Ok(None) => leads = true,
             Err(_) => {
-                return Err(LogError::UnknownOutcome("the committing thread panicked".into()).into());
+                return Err(
+                    LogError::UnknownOutcome("the committing thread panicked".into()).into()
+                );
             }
         }
     }

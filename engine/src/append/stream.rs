@@ -131,10 +131,8 @@ impl Cutter {
                 return Ok(());
             }
             let (name, input) = input?;
-            let named = |error: std::io::Error| {
-                Error::Io(std::io::Error::new(error.kind(), format!("{name}: {error}")))
-            };
-            self.read(&name.as_str().into(), text::utf8(input)).map_err(named)?;
+            self.read(&name.as_str().into(), text::utf8(input))
+                .map_err(|error| Error::Io(error).in_file(&name))?;
         }
         self.cut(false);
         Ok(())

@@ -24,6 +24,16 @@ pub enum Target {
     Id(String),
 }
 
+impl Target {
+    /// The target that a subject or an id names, of which exactly one must be given.
+    pub fn of(subject: Option<String>, id: Option<String>) -> Result<Self> {
+        subject
+            .map(Self::Subject)
+            .xor(id.map(Self::Id))
+            .ok_or_else(|| Error::Invalid("give either a subject or an id".into()))
+    }
+}
+
 /// How far an erasure reaches. The default takes the least.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct EraseOptions {

@@ -5,7 +5,7 @@ use whyledger_query::{Direction, Filter, Label, Reader, SeqSet, Topic, View, Wal
 use whyledger_schema::{Action, BodyState, Seq, Signal, Visibility, time};
 
 use crate::{
-    Result, Scope,
+    Error, Result, Scope,
     questions::{check_filter, resolve},
 };
 
@@ -49,6 +49,18 @@ impl Members {
 }
 
 impl Selection {
+    /// The selection that a root and a filter ask for, of which at most one may be given.
+    pub fn of(why: Option<String>, filter: Filter) -> Result<Self> {
+        match (why, filter.is_empty()) {
+            (None, true) => Ok(Self::All),
+            (None, false) => Ok(Self::Matching(filter)),
+            (Some(id), true) => Ok(Self::Why(id)),
+            (Some(_), false) => {
+                Err(Error::Invalid("export a why-chain or the records that match, not both".into()))
+            }
+        }
+    }
+
     pub(super) fn check(&self, view: &View) -> Result<()> {
         match self {
             Self::All => Ok(()),

@@ -15,10 +15,13 @@ use whyledger_schema::{Fault, json};
 pub use self::export::{Section, Writer};
 use crate::Import;
 
-/// Whether `document` has the top-level members of PROV-JSON.
+/// Whether `document` has the top-level members of PROV-JSON, or of PROV-JSONLD, which is then
+/// refused by name.
 pub(crate) fn recognises(document: &RawValue) -> bool {
-    json::members(document.get())
-        .is_some_and(|members| members.iter().any(|(key, _)| document::is_known_key(key)))
+    json::members(document.get()).is_some_and(|members| {
+        members.is_empty()
+            || members.iter().any(|(key, _)| key == "@context" || document::is_known_key(key))
+    })
 }
 
 pub(crate) fn read(document: &RawValue) -> Result<Import<'_>, Fault> {

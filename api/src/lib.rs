@@ -1,0 +1,21 @@
+//! whyledger over HTTP. It parses, calls the `whyledger` crate, and replies.
+//!
+//! One table of routes drives the router, the checks on parameters and roles, and `/openapi.json`.
+
+mod body;
+mod dispatch;
+mod feed;
+pub mod limits;
+mod metrics;
+mod openapi;
+mod orgs;
+mod outlet;
+mod params;
+mod problem;
+mod route;
+mod routes;
+mod server;
+mod witness;
+
+pub use server::{Server, Settings};
+pub use witness::Witness;

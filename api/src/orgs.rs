@@ -1,0 +1,135 @@
+//! The organizations of one data folder. A token names its own, and reaches no other.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use axum::http::{HeaderMap, StatusCode, header};
+use parking_lot::{Mutex, RwLock};
+use tokio::sync::{Semaphore, watch};
+use whyledger::{Error, Ledger, LogError, Options, Seq, Token};
+
+use crate::{limits, metrics::Metrics, problem::Problem};
+
+/// One organization's ledger, and its share of the server.
+pub(crate) struct Org {
+    /// With every right; requests get a handle of their own.
+    pub ledger: Ledger,
+    pub metrics: Metrics,
+    /// A permit for each byte of request bodies in memory.
+    pub buffered_bytes: Arc<Semaphore>,
+    streams: Mutex<HashMap<Option<Seq>, usize>>,
+}
+
+/// One of a token's long replies.
+pub(crate) struct StreamPermit(Arc<Org>, Option<Seq>);
+
+impl Org {
+    /// Each long reply holds a thread or a connection, so no token may have them all.
+    pub fn stream_permit(self: &Arc<Self>, ledger: &Ledger) -> Result<StreamPermit, Problem> {
+        let mut streams = self.streams.lock();
+        let count = streams.entry(ledger.token_id()).or_default();
+        if *count >= limits::STREAMS_PER_TOKEN {
+            let why = format!(
+                "a token may receive at most {} long replies at once",
+                limits::STREAMS_PER_TOKEN
+            );
+            return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, why));
+        }
+        *count += 1;
+        Ok(StreamPermit(self.clone(), ledger.token_id()))
+    }
+}
+
+impl Drop for StreamPermit {
+    fn drop(&mut self) {
+        self.0.streams.lock().entry(self.1).and_modify(|count| *count -= 1);
+    }
+}
+
+/// What all requests share.
+pub(crate) struct Orgs {
+    options: Options,
+    open: RwLock<HashMap<String, Arc<Org>>>,
+    /// Held while a ledger is opened, so that each is opened once.
+    opening: Mutex<()>,
+    pub patience: Duration,
+    /// Turns true when the server is to stop.
+    pub stopping: watch::Sender<bool>,
+}
+
+/// The token of a request.
+pub(crate) fn secret(headers: &HeaderMap) -> Result<&str, Problem> {
+    let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    let bearer = text(header::AUTHORIZATION.as_str()).and_then(|value| value.split_once(' '));
+    let bearer =
+        bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token);
+    let missing = || {
+        Problem::new(StatusCode::UNAUTHORIZED, "send a token, as \"Authorization: Bearer TOKEN\"")
+    };
+    bearer.or_else(|| text("x-api-key")).map(str::trim).ok_or_else(missing)
+}
+
+impl Orgs {
+    pub fn new(options: Options, patience: Duration) -> Self {
+        Self {
+            options,
+            open: RwLock::default(),
+            opening: Mutex::default(),
+            patience,
+            stopping: watch::Sender::new(false),
+        }
+    }
+
+    /// The organization, opened if it is not yet. It may block.
+    pub fn open(&self, name: &str) -> Result<Arc<Org>, Error> {
+        let _opening = self.opening.lock();
+        if let Some(org) = self.open.read().get(name) {
+            return Ok(org.clone());
+        }
+        let ledger = self.options.clone().org(name).open_existing()?;
+        ledger.notices()?.iter().for_each(|notice| tracing::warn!(org = name, "{notice}"));
+        let buffered_bytes = Arc::new(Semaphore::new(limits::BUFFERED_BYTES));
+        let org = Arc::new(Org {
+            ledger,
+            metrics: Metrics::new(),
+            buffered_bytes,
+            streams: Mutex::default(),
+        });
+        self.open.write().insert(name.into(), org.clone());
+        Ok(org)
+    }
+
+    /// The organization that `secret` names, and a handle with its rights. Whether an organization
+    /// exists, or what state it is in, is nothing that an unchecked token learns.
+    pub async fn authenticate(
+        self: &Arc<Self>,
+        secret: &str,
+    ) -> Result<(Arc<Org>, Ledger), Problem> {
+        let name = Token::org_of(secret).ok_or(Error::Unauthenticated)?;
+        let known = self.open.read().get(name).cloned();
+        let org = match known {
+            Some(org) => Ok(org),
+            None => {
+                let (orgs, name) = (self.clone(), name.to_owned());
+                tokio::task::spawn_blocking(move || orgs.open(&name))
+                    .await
+                    .unwrap_or(Err(Error::Unauthenticated))
+            }
+        };
+        match org.and_then(|org| Ok((org.ledger.authenticate(secret)?, org))) {
+            Ok((ledger, org)) => Ok((org, ledger)),
+            Err(Error::Log(error)) if !matches!(*error, LogError::Missing(_)) => {
+                Err(Problem::internal(
+                    StatusCode::SERVICE_UNAVAILABLE,
+                    "the token cannot be checked",
+                    &error,
+                ))
+            }
+            Err(_) => Err(Error::Unauthenticated.into()),
+        }
+    }
+
+    /// Those that are open.
+    pub fn all(&self) -> Vec<Arc<Org>> {
+        self.open.read().values().cloned().collect()
+    }
+}

@@ -1,0 +1,37 @@
+//! Every route that needs a token.
+
+mod admin;
+mod audit;
+mod erasure;
+mod log;
+mod questions;
+mod records;
+
+use std::sync::LazyLock;
+
+pub(crate) use self::records::append;
+use crate::{
+    params::{Form, Param},
+    route::Route,
+};
+
+pub(crate) static ALL: LazyLock<Vec<Route>> = LazyLock::new(|| {
+    [
+        records::routes(),
+        questions::routes(),
+        audit::routes(),
+        erasure::routes(),
+        log::routes(),
+        admin::routes(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+});
+
+const ID: Param =
+    Param::new("id", Form::Text, "A record's id, or an imported record's qualified name");
+const BY: Param = Param::new("by", Form::Text, "Who does this: a reviewer, or a named system");
+const REASON: Param = Param::new("reason", Form::Text, "Why");
+const LIMIT: Param = Param::new("limit", Form::Count, "The most to give; 1000 by default");
+const NEXT: Param = Param::new("next", Form::Text, "The `next` of the page before");

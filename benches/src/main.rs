@@ -1,0 +1,101 @@
+//! Times whyledger beside its peers on a seeded workload, and checks that they give the same
+//! answers. `benches/run` builds and runs it; `docs/performance.md` gives the method.
+
+mod appends;
+mod http;
+mod postgres;
+mod queries;
+mod report;
+mod sqlite;
+mod trails;
+mod workload;
+
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum};
+
+use crate::workload::Workload;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Part {
+    /// One record to a sync
+    Singles,
+    /// Walks, searches and gaps
+    Queries,
+    /// Export and verification
+    Trails,
+    /// The server beside PostgreSQL
+    Http,
+}
+
+#[derive(Parser)]
+struct Arguments {
+    /// About how many records to generate
+    #[arg(long, default_value_t = 1_000_000)]
+    records: usize,
+    /// Records to a sync, when loading
+    #[arg(long, default_value_t = 1000)]
+    batch: usize,
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// How often each side is timed, in turn; the median counts
+    #[arg(long, default_value_t = 3)]
+    rounds: usize,
+    /// Run only these parts after loading
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<Part>,
+    /// The release build of the whyledger command
+    #[arg(long)]
+    binary: PathBuf,
+    /// Where the data goes; it must be on a real disk
+    #[arg(long, default_value = "/var/tmp")]
+    folder: PathBuf,
+    /// `cargo bench` passes this
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+/// What every part works on.
+struct Setup {
+    arguments: Arguments,
+    workload: Workload,
+    folder: tempfile::TempDir,
+}
+
+impl Setup {
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+}
+
+fn main() -> Result {
+    let arguments = Arguments::parse();
+    let workload = Workload::generate(arguments.records, arguments.seed);
+    let setup = Setup { folder: tempfile::tempdir_in(&arguments.folder)?, workload, arguments };
+    let (records, bytes) = (setup.workload.records, setup.workload.ndjson.len());
+    println!(
+        "{records} records of {} bytes on average, seed {}, SQLite {}\n",
+        bytes / records,
+        setup.arguments.seed,
+        rusqlite::version()
+    );
+    report::header();
+
+    let wants = |part| setup.arguments.only.is_empty() || setup.arguments.only.contains(&part);
+    let (ledger, database) = appends::batched(&setup)?;
+    if wants(Part::Singles) {
+        appends::singles(&setup)?;
+    }
+    if wants(Part::Queries) {
+        queries::run(&setup, &ledger, &database)?;
+    }
+    if wants(Part::Trails) {
+        trails::run(&setup, &ledger)?;
+    }
+    if wants(Part::Http) {
+        http::run(&setup, &ledger)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,146 @@
+//! A private PostgreSQL from Debian's packages, on loopback, with the same two tables as SQLite.
+
+use std::{
+    collections::HashMap,
+    fs,
+    net::TcpListener,
+    os::unix::{
+        fs::{MetadataExt, chown},
+        process::CommandExt,
+    },
+    path::{Path, PathBuf},
+    pin::pin,
+    process::{Command, Stdio},
+};
+
+use sha2::{Digest, Sha256};
+use tokio_postgres::{Client, NoTls, binary_copy::BinaryCopyInWriter, types::Type};
+
+use crate::{
+    Result,
+    workload::{Parsed, lines},
+};
+
+/// PostgreSQL refuses to run as root.
+const NOBODY: u32 = 65534;
+const TUNING: &str = "-c listen_addresses=127.0.0.1 -c unix_socket_directories= -c shared_buffers=4GB -c max_wal_size=16GB \
+    -c max_connections=100 -c synchronous_commit=on -c fsync=on -c jit=off -c random_page_cost=1.1 -c plan_cache_mode=force_generic_plan";
+
+pub const WHY: &str = "WITH RECURSIVE walk(seq) AS (SELECT seq FROM records WHERE id = $1
+    UNION SELECT parent FROM walk JOIN edges ON child = walk.seq)
+    SELECT json FROM records WHERE seq = ANY (ARRAY(SELECT seq FROM walk))";
+/// One statement, so one round trip and one commit. The hash is not chained, which would make
+/// the clients take turns.
+pub const APPEND: &str =
+    "WITH new AS (INSERT INTO records (id, kind, producer, produced_at, hash, json)
+    VALUES ($1, $2, $3, $4, $5, $6) RETURNING seq)
+    INSERT INTO edges SELECT new.seq, records.seq FROM new, records WHERE records.id = ANY ($7)";
+
+pub struct Postgres {
+    programs: PathBuf,
+    folder: tempfile::TempDir,
+    port: u16,
+}
+
+impl Postgres {
+    pub fn start(parent: &Path) -> Result<Self> {
+        let versions = fs::read_dir("/usr/lib/postgresql")
+            .map_err(|_| "install Debian's postgresql, or leave out the http part")?;
+        let programs = versions
+            .flatten()
+            .map(|version| version.path().join("bin"))
+            .filter(|bin| bin.join("initdb").exists())
+            .max();
+        let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+        let server = Self {
+            programs: programs.ok_or("PostgreSQL has no initdb")?,
+            folder: tempfile::tempdir_in(parent)?,
+            port,
+        };
+        if fs::metadata(&server.folder)?.uid() == 0 {
+            chown(&server.folder, Some(NOBODY), Some(NOBODY))?;
+        }
+        server.run(
+            "initdb",
+            &["--auth=trust", "--username=bench", "--locale=C", "--encoding=UTF8", "--no-sync"],
+        )?;
+        server.run(
+            "pg_ctl",
+            &["start", "--wait", "--log=log", "-o", &format!("-p {port} {TUNING}")],
+        )?;
+        Ok(server)
+    }
+
+    fn run(&self, program: &str, arguments: &[&str]) -> Result {
+        let (mut command, owner) =
+            (Command::new(self.programs.join(program)), fs::metadata(&self.folder)?);
+        command
+            .args(arguments)
+            .env("PGDATA", self.folder.path().join("data"))
+            .current_dir(&self.folder)
+            .stdout(Stdio::null());
+        let status = command.uid(owner.uid()).gid(owner.gid()).status()?;
+        if status.success() { Ok(()) } else { Err(format!("{program}: {status}").into()) }
+    }
+
+    pub async fn connect(&self) -> Result<Client> {
+        let (client, connection) = tokio_postgres::connect(
+            &format!("host=127.0.0.1 port={} user=bench dbname=postgres", self.port),
+            NoTls,
+        )
+        .await?;
+        tokio::spawn(connection);
+        Ok(client)
+    }
+
+    /// Loads the workload off the clock.
+    pub async fn load(&self, ndjson: &[u8]) -> Result {
+        let client = self.connect().await?;
+        let tables = "CREATE TABLE records (seq bigserial, id text NOT NULL, kind text NOT NULL, producer text NOT NULL,
+            produced_at text NOT NULL, hash bytea NOT NULL, json text NOT NULL);
+            CREATE TABLE edges (child bigint NOT NULL, parent bigint NOT NULL)";
+        client.batch_execute(tables).await?;
+        let (mut seqs, mut edges) = (HashMap::new(), Vec::new());
+        let columns = [Type::TEXT, Type::TEXT, Type::TEXT, Type::TEXT, Type::BYTEA, Type::TEXT];
+        let copy = client
+            .copy_in("COPY records (id, kind, producer, produced_at, hash, json) FROM STDIN BINARY")
+            .await?;
+        let mut copy = pin!(BinaryCopyInWriter::new(copy, &columns));
+        for (seq, json) in (1i64..).zip(lines(ndjson)) {
+            let Parsed { id, kind, provenance } = serde_json::from_str(json)?;
+            copy.as_mut()
+                .write(&[
+                    &id,
+                    &kind,
+                    &provenance.produced_by,
+                    &provenance.produced_at,
+                    &&Sha256::digest(json)[..],
+                    &json,
+                ])
+                .await?;
+            seqs.insert(id, seq);
+            edges.extend(provenance.derived_from.iter().map(|parent| (seq, seqs[parent])));
+        }
+        copy.finish().await?;
+        let mut copy = pin!(BinaryCopyInWriter::new(
+            client.copy_in("COPY edges FROM STDIN BINARY").await?,
+            &[Type::INT8, Type::INT8]
+        ));
+        for (child, parent) in edges {
+            copy.as_mut().write(&[&child, &parent]).await?;
+        }
+        copy.finish().await?;
+        let indexes = "ALTER TABLE records ADD PRIMARY KEY (seq), ADD UNIQUE (id);
+            ALTER TABLE edges ADD PRIMARY KEY (child, parent); CREATE INDEX ON edges (parent, child)";
+        for statement in [indexes, "VACUUM (FREEZE, ANALYZE)", "CHECKPOINT"] {
+            client.batch_execute(statement).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        self.run("pg_ctl", &["stop", "--wait", "--mode=immediate"]).ok();
+    }
+}

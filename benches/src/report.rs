@@ -1,0 +1,69 @@
+//! Timing, and the table of results.
+
+use std::time::Instant;
+
+use crate::Result;
+
+pub fn header() {
+    println!("| Task | whyledger | Peer | Peer's figure | Ratio |\n|---|--:|---|--:|--:|");
+}
+
+/// What a figure is. The ratio is above 1 where whyledger is ahead.
+#[derive(Clone, Copy)]
+pub enum Unit {
+    /// Seconds for each.
+    Latency,
+    /// Seconds for each, shown as how many in a second.
+    Rate,
+    Bytes,
+}
+
+impl Unit {
+    fn show(self, figure: f64) -> String {
+        match self {
+            Self::Latency if figure < 1e-3 => format!("{:.1} µs", figure * 1e6),
+            Self::Latency => format!("{:.2} ms", figure * 1e3),
+            Self::Rate => format!("{:.1}k/s", 1e-3 / figure),
+            Self::Bytes => format!("{figure:.0} B"),
+        }
+    }
+}
+
+pub fn row(task: &str, unit: Unit, peer: &str, [ours, theirs]: [f64; 2]) {
+    println!(
+        "| {task} | {} | {peer} | {} | {:.2} |",
+        unit.show(ours),
+        unit.show(theirs),
+        theirs / ours
+    );
+}
+
+/// The seconds that `work` takes for each of `count` things.
+pub fn time(count: usize, work: impl FnOnce() -> Result) -> Result<f64> {
+    let start = Instant::now();
+    work()?;
+    Ok(start.elapsed().as_secs_f64() / count as f64)
+}
+
+/// Runs `round` that many times, and gives the median of each of its figures.
+pub fn medians<const N: usize>(
+    rounds: usize,
+    mut round: impl FnMut(usize) -> Result<[f64; N]>,
+) -> Result<[f64; N]> {
+    let mut figures = (0..rounds.max(1)).map(&mut round).collect::<Result<Vec<_>>>()?;
+    Ok(std::array::from_fn(|index| {
+        figures.sort_by(|a, b| a[index].total_cmp(&b[index]));
+        figures[figures.len() / 2][index]
+    }))
+}
+
+/// Fails the run unless both sides give the same answer, in any order.
+pub fn expect_same(task: &str, mut ours: Vec<String>, mut theirs: Vec<String>) -> Result {
+    ours.sort();
+    theirs.sort();
+    if ours == theirs {
+        Ok(())
+    } else {
+        Err(format!("{task}: the answers differ ({} against {})", ours.len(), theirs.len()).into())
+    }
+}

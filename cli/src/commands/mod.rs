@@ -1,0 +1,89 @@
+//! The commands.
+
+mod admin;
+mod append;
+mod demo;
+mod erase;
+mod export;
+mod gaps;
+mod proofs;
+mod questions;
+mod serve;
+
+use whyledger::Result;
+
+use crate::context::{Answer, Context};
+
+macro_rules! commands {
+    ($($(#[$doc:meta])* $name:ident($arguments:ty),)+) => {
+        #[derive(clap::Subcommand)]
+        pub enum Command {
+            $($(#[$doc])* $name($arguments),)+
+        }
+
+        impl Command {
+            pub fn run(self, context: &mut Context) -> Result<Answer> {
+                match self { $(Self::$name(arguments) => arguments.run(context),)+ }
+            }
+        }
+    };
+}
+
+commands! {
+    /// Fill the organization "demo" with a worked hiring decision, and show its why-chain
+    Demo(demo::Demo),
+    /// Append records from JSON, a JSON array or NDJSON
+    Append(append::Append),
+    /// Import PROV-JSON files, or folders of them
+    Import(append::Import),
+    /// Show one record
+    Show(questions::Show),
+    /// Show a record and all that it derives from
+    Why(questions::Why),
+    /// Show all that derives from a record, or from the records that match
+    Impact(questions::Impact),
+    /// Find records by subject, producer, kind, label and time
+    Find(questions::Find),
+    /// Show a shortest path between two records
+    Path(questions::Path),
+    /// Compare two why-chains
+    Diff(questions::Diff),
+    /// List what still rests on a superseded record
+    Stale(questions::Stale),
+    /// Score each producer's confidence against outcomes
+    Calibration(questions::Calibration),
+    /// List what is missing, or acknowledge a gap
+    Gaps(gaps::Gaps),
+    /// Exit 1 if a chain has an open gap
+    Guard(gaps::Guard),
+    /// Export records as a verifiable bundle, NDJSON, CSV, PROV-JSON or DOT
+    Export(export::Export),
+    /// Verify the ledger, or a bundle with no ledger at hand
+    Verify(export::Verify),
+    /// Print the signed checkpoint
+    Checkpoint(proofs::Checkpoint),
+    /// Print the verifier key, or rotate it
+    Key(proofs::Key),
+    /// Print a record's inclusion proof, as a .tlog-proof
+    Prove(proofs::Prove),
+    /// Erase the bodies of a subject's records, or of one record; previews until given --yes
+    Erase(erase::Erase),
+    /// Place a legal hold, which keeps records from being erased
+    Hold(erase::Hold),
+    /// End a legal hold
+    Release(erase::Release),
+    /// List the legal holds in force
+    Holds(erase::Holds),
+    /// Show or set how long bodies must be kept
+    Retention(erase::Retention),
+    /// Make, list and revoke tokens for HTTP
+    Token(admin::Token),
+    /// Keep a list of the reviewers who may write
+    Roster(admin::Roster),
+    /// Make, register and revoke the keys with which producers sign
+    ProducerKey(admin::ProducerKey),
+    /// Sign one producer's records, to be appended afterwards
+    Sign(append::Sign),
+    /// Serve every organization in the data folder over HTTP
+    Serve(serve::Serve),
+}

@@ -1,0 +1,95 @@
+//! Files that a command names, with the name in every error.
+
+use std::{
+    fs::{self, File},
+    io::{self, Read, Write},
+    path::{Path, PathBuf},
+};
+
+use tempfile::NamedTempFile;
+use walkdir::WalkDir;
+
+pub fn named(path: &Path, error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+}
+
+pub fn is_standard_stream(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// The input's name for messages, and its bytes; `-` is standard input.
+pub fn open(path: &Path) -> io::Result<(String, Box<dyn Read>)> {
+    if is_standard_stream(path) {
+        return Ok(("standard input".into(), Box::new(io::stdin())));
+    }
+    let file =
+        if path.is_dir() { Err(io::ErrorKind::IsADirectory.into()) } else { File::open(path) };
+    Ok((path.display().to_string(), Box::new(file.map_err(|error| named(path, error))?)))
+}
+
+/// Fails if an input is not there, before anything is stored.
+pub fn check_present(paths: &[PathBuf]) -> io::Result<()> {
+    paths
+        .iter()
+        .filter(|path| !is_standard_stream(path))
+        .try_for_each(|path| fs::metadata(path).map(drop).map_err(|error| named(path, error)))
+}
+
+/// A small text, such as a checkpoint or a key.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    whyledger::read_text(open(path)?.1).map_err(|error| named(path, error))
+}
+
+/// The JSON files beneath a folder, in order of name, less hidden ones.
+pub fn json_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let is_shown = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let entries = WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_shown);
+    let paths = entries.map(|entry| Ok(entry?.into_path())).collect::<io::Result<Vec<_>>>()?;
+    Ok(paths
+        .into_iter()
+        .filter(|path| {
+            path.is_file()
+                && path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"))
+        })
+        .collect())
+}
+
+/// A file that is being written, for its owner alone. It takes its name only once it is whole.
+pub enum Destination {
+    Staged(NamedTempFile, PathBuf),
+    /// A pipe, a device or a link, which must not be replaced.
+    Direct(File),
+}
+
+impl Destination {
+    pub fn create(path: &Path) -> io::Result<Self> {
+        let create = || match fs::symlink_metadata(path) {
+            Ok(metadata) if !metadata.is_file() => File::create(path).map(Self::Direct),
+            _ => {
+                let folder = path
+                    .parent()
+                    .filter(|parent| !parent.as_os_str().is_empty())
+                    .unwrap_or(Path::new("."));
+                fs::metadata(folder)?;
+                Ok(Self::Staged(NamedTempFile::new_in(folder)?, path.into()))
+            }
+        };
+        create().map_err(|error| named(path, error))
+    }
+
+    pub fn writer(&mut self) -> &mut dyn Write {
+        match self {
+            Self::Staged(file, _) => file.as_file_mut(),
+            Self::Direct(file) => file,
+        }
+    }
+
+    /// Gives the file its name, in place of an earlier one only if `replace`.
+    pub fn finish(self, replace: bool) -> io::Result<()> {
+        let Self::Staged(file, path) = self else { return Ok(()) };
+        let persisted = if replace { file.persist(&path) } else { file.persist_noclobber(&path) };
+        persisted.map(drop).map_err(|failure| named(&path, failure.error))
+    }
+}

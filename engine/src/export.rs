@@ -6,8 +6,8 @@ use std::{collections::BTreeSet, io::Write};
 
 use whyledger_formats::prov;
 use whyledger_ledger::{Checkpoint, Sealer, witnessed};
-use whyledger_query::{Reader, View};
-use whyledger_schema::{Action, Control, Producer, Record, Seq, Visibility, named_enum};
+use whyledger_query::View;
+use whyledger_schema::{Action, Control, Kind, Producer, RecordRef, Seq, Visibility, named_enum};
 use whyledger_views::{csv::CsvWriter, dot};
 
 pub(crate) use self::selection::Members;
@@ -185,14 +185,16 @@ impl Export {
             ExportFormat::Csv => {
                 let mut csv = CsvWriter::start(&mut sink.piece);
                 self.for_each(&mut sink, |record, out| {
-                    csv.record(record, out);
+                    csv.record(&record.into(), out);
                     Ok(())
                 })?;
             }
             ExportFormat::Prov => self.write_prov(&mut sink)?,
             ExportFormat::Dot => {
                 sink.piece.extend_from_slice(dot::START.as_bytes());
-                self.for_each(&mut sink, |record, out| Ok(dot::write_record(record, out)?))?;
+                self.for_each(&mut sink, |record, out| {
+                    Ok(dot::write_record(&record.into(), out)?)
+                })?;
                 sink.piece.extend_from_slice(dot::END.as_bytes());
             }
         }
@@ -217,24 +219,17 @@ impl Export {
     pub(crate) fn for_each(
         &self,
         sink: &mut Sink<'_>,
-        mut write: impl FnMut(&Record, &mut Vec<u8>) -> Result<()>,
+        mut write: impl FnMut(&RecordRef<'_>, &mut Vec<u8>) -> Result<()>,
     ) -> Result<()> {
-        let (mut reader, is_graph) =
-            (Reader::default(), matches!(self.format, ExportFormat::Prov | ExportFormat::Dot));
-        for seq in self.members.seqs(&self.view) {
-            if !(is_graph && self.view.kind(seq)?.is_bookkeeping()) {
-                let is_withheld = self.members.withheld.contains(seq);
-                write(
-                    if is_withheld {
-                        reader.read_hidden(&self.view, seq)?
-                    } else {
-                        reader.read(&self.view, seq)?
-                    },
-                    &mut sink.piece,
-                )?;
-            }
-            sink.record_written()?;
-        }
-        Ok(())
+        let is_graph = matches!(self.format, ExportFormat::Prov | ExportFormat::Dot);
+        self.view.reader().withholding(&self.members.withheld).for_each(
+            self.members.seqs(&self.view),
+            |record, _| {
+                if !(is_graph && Kind::of(record.stated.header.kind).is_bookkeeping()) {
+                    write(record, &mut sink.piece)?;
+                }
+                sink.record_written()
+            },
+        )
     }
 }

@@ -192,10 +192,7 @@ impl Ledger {
 impl Shared {
     fn close(&self) -> Result<()> {
         self.write_merged_refusals(Duration::ZERO)?;
-        if self.log.has_committed() {
-            self.log.checkpoint()?;
-        }
-        Ok(())
+        Ok(self.log.close()?)
     }
 }
 

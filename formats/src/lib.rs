@@ -41,11 +41,7 @@ pub struct Item {
 
 /// Reads a document, telling its format from its content if none is given.
 pub fn read(text: &str, format: Option<Format>) -> Result<Import<'_>, Fault> {
-    let document: &RawValue = serde_json::from_str(text).map_err(|error| {
-        let why =
-            format!("not one JSON document: {} at column {}", json::cause(&error), error.column());
-        Fault::new(Code::InvalidJson, "", why).on_line(error.line() as u64)
-    })?;
+    let document = json::parse(text)?;
     match format {
         None | Some(Format::Prov) if prov::recognises(document) => prov::read(document),
         _ => {

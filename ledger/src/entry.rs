@@ -4,7 +4,7 @@
 //! that parent's links or body.
 
 use whyledger_schema::{
-    Body, Code, Control, Hash, Header, Record, Salt, Seq, Visibility,
+    Body, Code, Control, Hash, Header, Salt, Seq, Visibility,
     hashing::{Hasher, Leaf},
     limits,
     time::Micros,
@@ -397,18 +397,5 @@ pub trait Entries {
             control: links.control,
             extensions: links.extensions,
         })
-    }
-
-    /// Starts `record` over with the permanent fields and parents of `entry`.
-    #[inline]
-    fn begin_record(
-        &self,
-        entry: &Entry<'_>,
-        links: &Links<'_>,
-        record: &mut Record,
-    ) -> Result<()> {
-        let superseded = links.supersedes.map(|seq| self.id(seq)).transpose()?;
-        record.begin(&entry.header, superseded, entry.size_bytes());
-        links.parents().try_for_each(|parent| self.id(parent).map(|id| record.push_parent(id)))
     }
 }

@@ -72,7 +72,9 @@ impl Log {
             return Ok(None);
         }
         let log = Self::new(Identity::read(&*store)?, store, settings);
-        log.snapshot()?;
+        if !log.snapshot()?.has_files() {
+            log.index.write_tail();
+        }
         Ok(Some(log))
     }
 
@@ -148,9 +150,13 @@ impl Log {
         self.index.snapshot()
     }
 
-    /// Whether this handle has committed anything.
-    pub fn has_committed(&self) -> bool {
-        self.writer.lock().has_committed
+    /// If this handle has committed anything: writes out the index and signs a checkpoint.
+    pub fn close(&self) -> Result<()> {
+        if std::mem::take(&mut self.writer.lock().has_committed) {
+            self.index.write_tail();
+            self.checkpoint()?;
+        }
+        Ok(())
     }
 
     /// Waits for this writer's turn, catches up, lets `stage` stage records, and commits them with

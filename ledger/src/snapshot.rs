@@ -12,6 +12,25 @@ use crate::{
     merkle::{Frontier, Subtree, Subtrees},
 };
 
+const CACHE_LINE_BYTES: usize = 64;
+const USUAL_HEAD_BYTES: usize = 3 * CACHE_LINE_BYTES + 1;
+const USUAL_ENTRY_BYTES: usize = 6 * CACHE_LINE_BYTES + 1;
+
+/// Asks for the cache line of `byte` without waiting for it.
+#[inline(always)]
+#[allow(unsafe_code)]
+fn prefetch(byte: &u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it never faults or changes anything.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
+            std::ptr::from_ref(byte).cast(),
+        );
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    std::hint::black_box(*byte);
+}
+
 /// What every snapshot of one open log shares.
 pub(crate) struct Source {
     pub store: Arc<dyn Store>,
@@ -51,6 +70,10 @@ impl Snapshot {
         self.runs.push(Arc::new(merged));
     }
 
+    pub(crate) fn has_files(&self) -> bool {
+        self.runs.iter().any(|run| run.inode.is_some())
+    }
+
     pub(crate) fn store(&self) -> &dyn Store {
         &*self.source.store
     }
@@ -84,7 +107,7 @@ impl Snapshot {
     }
 
     /// Reads from a run, or from its replacement if it proves damaged.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read<'a, T>(
         &'a self,
         run: &'a Run,
@@ -132,11 +155,11 @@ impl Snapshot {
     }
 
     /// A record's word in a column.
-    #[inline]
+    #[inline(always)]
     pub fn word(&self, column: Column, seq: Seq) -> Result<u64> {
         let run = self.run_of(seq)?;
         let row = (seq - run.span.start) as usize;
-        self.read(run, |run| run.column(column, row..row + 1)?.first().copied())
+        self.read(run, |run| run.word(column, row))
     }
 
     /// What `table` holds under `key`, run by run, leaving out the runs before the record `from`.
@@ -198,6 +221,51 @@ impl Snapshot {
     /// The record after the last in the run that holds `seq`.
     pub fn run_end(&self, seq: Seq) -> Result<Seq> {
         Ok(self.run_of(seq)?.span.end)
+    }
+
+    /// Fills `entries` with those of `seqs`. Asking memory for all before decoding any is much
+    /// faster than waiting for each in turn.
+    pub fn read_entries<'a>(
+        &'a self,
+        seqs: impl Iterator<Item = Seq> + Clone,
+        entries: &mut Vec<Entry<'a>>,
+    ) -> Result<()> {
+        let positions = self.warm(seqs.clone(), USUAL_ENTRY_BYTES)?;
+        entries.clear();
+        entries.reserve(positions.len());
+        seqs.zip(positions).try_for_each(|(seq, position)| {
+            entry_at(self.store(), seq, position).map(|entry| entries.push(entry))
+        })
+    }
+
+    /// Has the heads of these entries brought into the processor's cache.
+    pub fn warm_heads(&self, seqs: &[Seq]) -> Result<()> {
+        self.warm(seqs.iter().copied(), USUAL_HEAD_BYTES).map(drop)
+    }
+
+    #[inline]
+    fn warm(&self, seqs: impl Iterator<Item = Seq>, bytes: usize) -> Result<Vec<Position>> {
+        let mut positions = Vec::with_capacity(seqs.size_hint().0);
+        for seq in seqs {
+            positions.push(Position(self.word(Column::POSITIONS, seq)?));
+        }
+        for position in &positions {
+            let stored = self.store().read(*position, 0)?;
+            stored[..stored.len().min(bytes)].iter().step_by(CACHE_LINE_BYTES).for_each(prefetch);
+        }
+        Ok(positions)
+    }
+
+    /// For each index key: whether any stored id may have it. Asking one run about all keys is
+    /// much faster than asking all runs about one.
+    pub(crate) fn may_hold(&self, keys: &[u32]) -> Result<Vec<bool>> {
+        let mut may_hold = vec![false; keys.len()];
+        for run in &self.runs {
+            for (key, may_hold) in keys.iter().zip(&mut may_hold) {
+                *may_hold |= !self.read(run, |run| run.find(Table::IDS, *key))?.0.is_empty();
+            }
+        }
+        Ok(may_hold)
     }
 
     /// The record with this id.

@@ -86,9 +86,21 @@ impl<'a> Transaction<'a> {
         self.staging.commit.len() > COMMIT_BYTES
     }
 
+    /// For each id, whether it may be stored already. Most that are new are known to be so at once.
+    pub fn may_be_stored<'i>(&self, ids: impl Iterator<Item = &'i str>) -> Result<Vec<bool>> {
+        self.snapshot
+            .may_hold(&ids.map(|id| self.snapshot.identity().index_key(0, id)).collect::<Vec<_>>())
+    }
+
     /// The stored or staged record with this id.
     #[inline]
     pub fn find(&self, id: &str) -> Result<Option<Entry<'_>>> {
+        self.find_if(id, true)
+    }
+
+    /// As [`find`](Self::find), but only among the staged records unless `may_be_stored`.
+    #[inline]
+    pub fn find_if(&self, id: &str, may_be_stored: bool) -> Result<Option<Entry<'_>>> {
         let key = self.snapshot.identity().index_key(0, id);
         for (_, index) in self.staging.ids.iter_hash(spread(key)).filter(|staged| staged.0 == key) {
             let entry = self.entry(self.snapshot.size() + Seq::from(*index))?;
@@ -96,7 +108,7 @@ impl<'a> Transaction<'a> {
                 return Ok(Some(entry));
             }
         }
-        self.snapshot.find_by_key(key, id)
+        if may_be_stored { self.snapshot.find_by_key(key, id) } else { Ok(None) }
     }
 
     /// Stages a record whose id is new, and returns its position and hash. `parents` are those

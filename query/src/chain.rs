@@ -1,6 +1,6 @@
 //! The answer to `why` and `impact`: a walk's records, with their gaps and successors attached.
 
-use std::{collections::BTreeMap, fmt, iter::Copied, slice, str::FromStr};
+use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -11,7 +11,7 @@ use whyledger_schema::{
     json_schema::StoredRecord,
 };
 
-use crate::{AsOf, Direction, Marks, Reader, Records, SeqSet, View, Walk};
+use crate::{AsOf, Direction, Marks, SeqSet, View, Walk};
 
 /// A record in an answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -141,11 +141,11 @@ impl Attached {
             };
             self.erasures.push(erasure);
         }
-        let (mut next, mut reader) = (marks.successor, Reader::default());
+        let mut next = marks.successor;
         while let Some(successor) = next.filter(|successor| self.seen_successors.insert(*successor))
         {
-            self.successors.push(reader.read(view, successor)?.clone());
-            next = reader.marks.successor;
+            self.successors.push(view.record(successor)?);
+            next = view.marks(successor)?.successor;
         }
         Ok(())
     }
@@ -271,7 +271,7 @@ impl Chain {
     }
 
     /// The records, each with its depth.
-    pub fn records(&self) -> Records<'_, Copied<slice::Iter<'_, Step>>> {
+    pub fn records(&self) -> impl Iterator<Item = Result<Record>> {
         self.view.records(self.steps.iter().copied())
     }
 
@@ -315,15 +315,15 @@ impl Chain {
     ) -> Result<(), E> {
         self.write_open_summary(out)?;
         out.extend_from_slice(br#","records":["#);
-        let (mut reader, mut attached) = (Reader::default(), Attached::default());
-        for (index, step) in self.steps.iter().enumerate() {
-            if index > 0 {
+        let (mut attached, mut is_first) = (Attached::default(), true);
+        self.view.reader().for_each(self.steps.iter().copied(), |record, marks| {
+            if !std::mem::take(&mut is_first) {
                 out.push(b',');
             }
-            reader.read(&self.view, *step)?.write_json(out);
-            attached.add(&self.view, step.seq, &reader.marks)?;
-            drain(out)?;
-        }
+            record.write_json(out);
+            attached.add(&self.view, record.stamp.seq, marks)?;
+            drain(out)
+        })?;
         out.push(b']');
         if let Some(causes) = &self.rests_on {
             let pairs = self.ids().zip(causes).map(|(id, cause)| Ok((id?, self.view.id(*cause)?)));
@@ -339,7 +339,7 @@ impl Chain {
 
     /// The whole answer as JSON.
     pub fn to_json(&self) -> Result<Vec<u8>> {
-        let mut out = Vec::with_capacity(640 * self.count().min(1024) + 128);
+        let mut out = Vec::with_capacity(768 * self.count().min(1024) + 128);
         self.write_json(&mut out, |_| Ok::<_, Error>(()))?;
         Ok(out)
     }

@@ -2,7 +2,7 @@
 
 use std::{ops::ControlFlow, str::FromStr};
 
-use whyledger_ledger::{BodyBuffer, Result, index::Postings};
+use whyledger_ledger::{BodyBuffer, Entry, Result, index::Postings};
 use whyledger_schema::{
     Kind, Seq,
     time::{self, Micros},
@@ -11,6 +11,7 @@ use whyledger_schema::{
 use crate::{
     Chain, Direction, Marks, Page, Step, Topic, View, WalkOptions,
     layout::{KIND_NAMES, LABELS, PRODUCERS, SUBJECTS, TIMES, pair_key, time_keys},
+    reader::CHUNK,
 };
 
 /// A label's key and value, typed as `KEY=VALUE`.
@@ -54,6 +55,10 @@ impl Filter {
         self.since.or(self.until).is_some()
     }
 
+    fn needs_entry(&self) -> bool {
+        self.producer.is_some() || self.has_times() || self.needs_body()
+    }
+
     fn needs_body(&self) -> bool {
         self.subject.is_some() || !self.labels.is_empty()
     }
@@ -94,14 +99,29 @@ impl View {
         if filter.needs_body() {
             // A damaged body has no postings, so without this it would be missed in silence.
             for seq in self.candidates(Topic::DamagedBodies, from)? {
-                self.is_match(seq, filter, &mut marks, &mut buffer)?;
+                self.is_match(&self.entry(seq)?, filter, &mut marks, &mut buffer)?;
             }
         }
+        let (mut chunk, mut entries) = (Vec::with_capacity(CHUNK), Vec::new());
         while from < self.horizon {
             let end = self.snapshot.run_end(from)?.min(self.horizon);
-            for seq in self.run_candidates(filter, from, end)?.take_while(|seq| *seq < end) {
-                if self.is_match(seq, filter, &mut marks, &mut buffer)? && visit(seq).is_break() {
-                    return Ok(());
+            let mut candidates =
+                self.run_candidates(filter, from, end)?.take_while(|seq| *seq < end).peekable();
+            while candidates.peek().is_some() {
+                chunk.clear();
+                chunk.extend(candidates.by_ref().take(CHUNK));
+                if filter.needs_entry() {
+                    self.snapshot.read_entries(chunk.iter().copied(), &mut entries)?;
+                }
+                for (index, seq) in chunk.iter().copied().enumerate() {
+                    let is_match = match entries.get(index) {
+                        Some(entry) => self.is_match(entry, filter, &mut marks, &mut buffer)?,
+                        None if filter.kinds.is_empty() => !self.kind(seq)?.is_bookkeeping(),
+                        None => self.is_of_kinds(seq, &filter.kinds)?,
+                    };
+                    if is_match && visit(seq).is_break() {
+                        return Ok(());
+                    }
                 }
             }
             from = end;
@@ -172,38 +192,31 @@ impl View {
     /// The log has the last word: index keys can collide, and a hidden body matches nothing.
     fn is_match(
         &self,
-        seq: Seq,
+        entry: &Entry<'_>,
         filter: &Filter,
         marks: &mut Marks,
         buffer: &mut BodyBuffer,
     ) -> Result<bool> {
-        let is_of_kind = match &filter.kinds[..] {
-            [] => !self.kind(seq)?.is_bookkeeping(),
-            kinds => self.is_of_kinds(seq, kinds)?,
-        };
-        if !is_of_kind || filter.producer.is_none() && !filter.has_times() && !filter.needs_body() {
-            return Ok(is_of_kind);
-        }
-        let entry = self.entry(seq)?;
+        let kind = Kind::of(entry.header.kind);
+        let is_of_kind = filter.kinds.iter().any(|name| name == entry.header.kind)
+            || filter.kinds.is_empty() && !kind.is_bookkeeping();
         let span = filter.since.unwrap_or(Micros::MIN)..=filter.until.unwrap_or(Micros::MAX);
-        let fits_header =
-            filter.producer.as_deref().is_none_or(|producer| producer == entry.header.producer)
-                && (!filter.has_times()
-                    || entry
-                        .header
-                        .produced_at
-                        .and_then(time::micros)
-                        .is_some_and(|at| span.contains(&at)));
+        let fits_header = is_of_kind
+            && filter.producer.as_deref().is_none_or(|producer| producer == entry.header.producer)
+            && (!filter.has_times()
+                || entry
+                    .header
+                    .produced_at
+                    .and_then(time::micros)
+                    .is_some_and(|at| span.contains(&at)));
         if !fits_header || !filter.needs_body() {
             return Ok(fits_header);
         }
-        self.read_marks(seq, marks)?;
-        let (_, body) = self.body(&entry, marks, buffer)?;
+        self.read_marks(entry.seq, marks)?;
+        let (_, body) = self.body(entry, marks, buffer)?;
         let has_label =
             |Label(key, value): &Label| body.label_pairs().any(|(k, v)| k == *key && v == *value);
-        let has_subject = |subject: &str| {
-            body.subjects_of(Kind::of(entry.header.kind)).any(|given| given == subject)
-        };
+        let has_subject = |subject: &str| body.subjects_of(kind).any(|given| given == subject);
         Ok(filter.subject.as_deref().is_none_or(has_subject) && filter.labels.iter().all(has_label))
     }
 }

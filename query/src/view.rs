@@ -4,12 +4,12 @@ use std::{str::FromStr, sync::Arc};
 
 use whyledger_ledger::{BodyBuffer, Entries, Entry, Log, Result, Snapshot};
 use whyledger_schema::{
-    Action, Body, BodyState, Control, Hash, Kind, Record, Seq, Stamp, Visibility,
+    Action, Body, BodyState, Control, Kind, Seq, Visibility,
     time::{self, Micros},
 };
 
 use crate::{
-    Marks, Step, Topic,
+    Marks, Topic,
     layout::{TOPICS, TRAITS, Traits},
 };
 
@@ -186,18 +186,6 @@ impl View {
         starts.into_iter().filter_map(|start| self.seq_of(&(start + local)).transpose()).collect()
     }
 
-    /// One record.
-    pub fn record(&self, seq: Seq) -> Result<Record> {
-        let mut reader = Reader::default();
-        reader.read(self, seq)?;
-        Ok(reader.record)
-    }
-
-    /// The records at these steps, read one by one.
-    pub fn records<I: IntoIterator<Item: Into<Step>>>(&self, steps: I) -> Records<'_, I::IntoIter> {
-        Records { view: self, steps: steps.into_iter(), reader: Reader::default() }
-    }
-
     /// The one place that decides whether this reader may have a body.
     #[inline]
     pub(crate) fn may_read(&self, entry: &Entry<'_>, marks: &Marks) -> bool {
@@ -240,86 +228,5 @@ impl View {
     #[cold]
     fn is_erased_by_now(&self, seq: Seq) -> Result<bool> {
         Ok(Self::latest(&self.log, self.clearance)?.marks(seq)?.erasure.is_some())
-    }
-}
-
-/// Reads record after record into the same buffers.
-#[derive(Debug, Default)]
-pub struct Reader {
-    /// The record last read.
-    pub record: Record,
-    /// What later records say of it.
-    pub marks: Marks,
-    buffer: BodyBuffer,
-}
-
-impl Reader {
-    /// Reads the record at `step`.
-    #[inline]
-    pub fn read(&mut self, view: &View, step: impl Into<Step>) -> Result<&Record> {
-        self.read_if(view, step.into(), true)
-    }
-
-    /// Reads a record as if it were above the reader's clearance.
-    pub fn read_hidden(&mut self, view: &View, seq: Seq) -> Result<&Record> {
-        self.read_if(view, seq.into(), false)
-    }
-
-    #[inline]
-    fn read_if(&mut self, view: &View, step: Step, wants_body: bool) -> Result<&Record> {
-        let Self { record, marks, buffer } = self;
-        let entry = view.entry(step.seq)?;
-        let links = entry.links()?;
-        view.read_marks(step.seq, marks)?;
-        let (state, body) = match view.body(&entry, marks, buffer)? {
-            (BodyState::Present(_), _) if !wants_body => (BodyState::Hidden, Body::default()),
-            body => body,
-        };
-        let level = marks.level.unwrap_or(entry.header.visibility);
-        let stamp = Stamp {
-            seq: entry.seq,
-            recorded_at: entry.recorded_at,
-            hash: Hash(*entry.hash),
-            level,
-            body: state,
-        };
-        view.snapshot.begin_record(&entry, &links, record)?;
-        if entry.header.kind == "outcome" && !(wants_body && view.may_read(&entry, marks)) {
-            // Its control section repeats a part of the body.
-            record.finish(
-                &body,
-                &Control { correct: None, ..view.control(step.seq)? }.to_text(),
-                stamp,
-            );
-        } else {
-            record.finish(&body, links.control, stamp);
-        }
-        if let Some(successor) = marks.successor {
-            record.set_successor(view.id(successor)?);
-        }
-        for parent in &marks.late_parents {
-            record.push_late_parent(view.id(*parent)?);
-        }
-        step.depth.inspect(|depth| record.set_depth(*depth));
-        Ok(record)
-    }
-}
-
-/// Records, each read when it is asked for.
-pub struct Records<'a, I> {
-    view: &'a View,
-    steps: I,
-    reader: Reader,
-}
-
-impl<I: Iterator<Item: Into<Step>>> Iterator for Records<'_, I> {
-    type Item = Result<Record>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        Some(self.reader.read(self.view, self.steps.next()?).cloned())
-    }
-
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        self.steps.size_hint()
     }
 }

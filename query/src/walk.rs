@@ -4,7 +4,7 @@ use whyledger_ledger::Result;
 use whyledger_schema::{Record, Seq};
 
 use crate::{
-    Reader, SeqSet, Step, View,
+    SeqSet, Step, View,
     layout::{CHILDREN, LINKS_DOWN, LINKS_UP, MANY_PARENTS, MORE_PARENTS, NO_PARENT, PARENTS},
 };
 
@@ -153,13 +153,12 @@ impl Walk {
 pub struct Lineage {
     view: View,
     walk: Walk,
-    reader: Reader,
 }
 
 impl Lineage {
     /// Starts at `root`, which is the first record given.
     pub fn new(view: View, root: Seq, direction: Direction) -> Self {
-        Self { view, walk: Walk::new([root], direction), reader: Reader::default() }
+        Self { view, walk: Walk::new([root], direction) }
     }
 }
 
@@ -168,6 +167,6 @@ impl Iterator for Lineage {
 
     fn next(&mut self) -> Option<Self::Item> {
         let step = self.walk.next(&self.view).transpose()?;
-        Some(step.and_then(|step| self.reader.read(&self.view, step).cloned()))
+        Some(step.and_then(|step| self.view.record(step)))
     }
 }

@@ -4,10 +4,7 @@ use std::{borrow::Cow, ops::Range};
 
 use serde::Deserialize;
 
-use crate::{
-    Kind, Visibility,
-    json::{self, write_string, write_value},
-};
+use crate::{Kind, Stated, Visibility, json};
 
 /// The permanent part of a record, less its parents. Every reader sees it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,22 +67,13 @@ impl<'a> Body<'a> {
 
     /// Whom a record of this kind is about: its `subjects`, and an assessment's candidate.
     pub fn subjects_of(&self, kind: Kind) -> impl Iterator<Item = Cow<'a, str>> + use<'a> {
-        let listed = match self.subjects {
-            "" => Vec::new(),
-            subjects => json::elements(subjects).unwrap_or_default(),
-        };
         let candidate = (kind == Kind::Assessment).then(|| json::member(self.details, "candidate"));
-        let subjects = listed.into_iter().map(|subject| subject.get()).chain(candidate.flatten());
-        subjects.filter_map(json::text)
+        json::elements(self.subjects).chain(candidate.flatten()).filter_map(json::text)
     }
 
     /// The labels, as keys and values.
     pub fn label_pairs(&self) -> impl Iterator<Item = (Cow<'a, str>, Cow<'a, str>)> + use<'a> {
-        let members = (!self.labels.is_empty()).then(|| json::members(self.labels)).flatten();
-        members
-            .into_iter()
-            .flatten()
-            .filter_map(|(key, value)| Some((key, json::text(value.get())?)))
+        json::members(self.labels).filter_map(|(key, value)| Some((key, json::text(value)?)))
     }
 }
 
@@ -97,20 +85,23 @@ pub(crate) enum Part {
     Producer,
     ProducedAt,
     Supersedes,
-    /// Each id is followed by a line feed, which no id contains.
     Parents,
     Value,
     Rationale,
     Details,
     Subjects,
     Labels,
+    /// This and the rest are only in a record that was read back.
     Control,
+    RecordedAt,
+    Successor,
+    LateParents,
 }
 
-const PARTS: usize = Part::Control as usize + 1;
+const PARTS: usize = Part::LateParents as usize + 1;
 
 /// What a producer says in a record, whether it is yet to be appended or was read back.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Content {
     pub(crate) text: String,
     /// Part `n` is `text[bounds[n]..bounds[n + 1]]`.
@@ -120,31 +111,69 @@ pub struct Content {
 }
 
 impl Content {
-    /// Starts over with `header`, keeping the buffer.
-    pub(crate) fn restart(&mut self, header: &Header<'_>, supersedes: Option<&str>) {
-        self.text.clear();
-        self.push(Part::Id, header.id);
-        self.push(Part::Kind, header.kind);
-        self.push(Part::Producer, header.producer);
-        self.push(Part::ProducedAt, header.produced_at.unwrap_or_default());
-        self.push(Part::Supersedes, supersedes.unwrap_or_default());
-        (self.confidence, self.visibility) = (header.confidence, header.visibility);
+    /// The parts up to the parents, with room for `size_bytes` in all.
+    #[inline]
+    pub(crate) fn starting(
+        header: &Header<'_>,
+        supersedes: Option<&str>,
+        size_bytes: usize,
+    ) -> Self {
+        let Header { confidence, visibility, .. } = *header;
+        let mut content = Self {
+            text: String::with_capacity(size_bytes),
+            bounds: [0; PARTS + 1],
+            confidence,
+            visibility,
+        };
+        content.push(Part::Id, header.id);
+        content.push(Part::Kind, header.kind);
+        content.push(Part::Producer, header.producer);
+        content.push(Part::ProducedAt, header.produced_at.unwrap_or_default());
+        content.push(Part::Supersedes, supersedes.unwrap_or_default());
+        content
     }
 
-    pub(crate) fn push_parent(&mut self, id: &str) {
-        self.text.push_str(id);
-        self.text.push('\n');
+    /// Adds a list, and counts it. Each id is followed by a line feed, which no id contains.
+    #[inline]
+    pub(crate) fn push_ids<'a>(&mut self, part: Part, ids: impl Iterator<Item = &'a str>) -> usize {
+        let mut count = 0;
+        for id in ids {
+            self.text.push_str(id);
+            self.text.push('\n');
+            count += 1;
+        }
+        self.close(part);
+        count
     }
 
-    /// Ends the parents, and adds the body.
+    #[inline]
+    pub(crate) fn ids(&self, part: Part) -> impl Iterator<Item = &str> + Clone {
+        let mut rest = self.part(part);
+        std::iter::from_fn(move || {
+            let end = memchr::memchr(b'\n', rest.as_bytes())?;
+            let id = &rest[..end];
+            rest = &rest[end + 1..];
+            Some(id)
+        })
+    }
+
+    /// Shows `visit` the permanent fields and the parents, borrowed.
+    pub(crate) fn with_stated<T>(&self, visit: impl FnOnce(Stated<'_>) -> T) -> T {
+        visit(Stated {
+            header: self.header(),
+            supersedes: self.supersedes(),
+            parents: &self.derived_from().collect::<Vec<_>>(),
+        })
+    }
+
     pub(crate) fn push_body(&mut self, body: &Body<'_>) {
-        self.close(Part::Parents);
         let parts = [Part::Value, Part::Rationale, Part::Details, Part::Subjects, Part::Labels];
         for (part, text) in parts.into_iter().zip(body.parts()) {
             self.push(part, text);
         }
     }
 
+    #[inline]
     pub(crate) fn push(&mut self, part: Part, text: &str) {
         self.text.push_str(text);
         self.close(part);
@@ -155,10 +184,11 @@ impl Content {
         self.bounds[part as usize + 1] = self.text.len() as u32;
     }
 
+    /// Replaces one of a draft's parts.
     pub(crate) fn replace(&mut self, part: Part, text: &str) {
         let old = self.range(part);
         self.text.replace_range(old.clone(), text);
-        for bound in &mut self.bounds[part as usize + 1..] {
+        for bound in &mut self.bounds[part as usize + 1..=Part::Control as usize] {
             *bound = *bound + text.len() as u32 - old.len() as u32;
         }
     }
@@ -221,7 +251,7 @@ impl Content {
     /// The ids of the stated parents, in order, a superseded record among them.
     #[inline]
     pub fn derived_from(&self) -> impl Iterator<Item = &str> + Clone {
-        self.part(Part::Parents).split_terminator('\n')
+        self.ids(Part::Parents)
     }
 
     /// The permanent fields together.
@@ -261,7 +291,7 @@ impl Content {
 
     /// One member of `provenance.details`, as JSON text.
     pub fn detail(&self, name: &str) -> Option<&str> {
-        json::member(self.optional(Part::Details)?, name)
+        json::member(self.part(Part::Details), name)
     }
 
     /// Whom the record is about: its `subjects`, and an assessment's candidate.
@@ -272,42 +302,5 @@ impl Content {
     /// The value of one label.
     pub fn label(&self, key: &str) -> Option<Cow<'_, str>> {
         self.body().label_pairs().find(|(name, _)| name == key).map(|(_, value)| value)
-    }
-}
-
-/// The JSON of the permanent fields, which every form of a record shares.
-impl Content {
-    pub(crate) fn write_identity(&self, out: &mut Vec<u8>) {
-        out.extend_from_slice(br#"{"id":"#);
-        write_string(out, self.id());
-        out.extend_from_slice(br#","kind":"#);
-        write_string(out, self.kind());
-    }
-
-    pub(crate) fn write_open_provenance(&self, out: &mut Vec<u8>, level: Visibility) {
-        out.extend_from_slice(br#","confidence":"#);
-        write_value(out, &self.confidence());
-        out.extend_from_slice(br#","visibility":""#);
-        out.extend_from_slice(level.name().as_bytes());
-        out.push(b'"');
-        if let Some(superseded) = self.supersedes() {
-            out.extend_from_slice(br#","supersedes":"#);
-            write_string(out, superseded);
-        }
-        out.extend_from_slice(br#","provenance":{"producedBy":"#);
-        write_string(out, self.produced_by());
-        out.extend_from_slice(br#","producedAt":"#);
-        match self.produced_at() {
-            Some(time) => write_string(out, time),
-            None => out.extend_from_slice(b"null"),
-        }
-        out.extend_from_slice(br#","derivedFrom":["#);
-        for (index, parent) in self.derived_from().enumerate() {
-            if index > 0 {
-                out.push(b',');
-            }
-            write_string(out, parent);
-        }
-        out.push(b']');
     }
 }

@@ -2,13 +2,11 @@
 
 use std::borrow::Cow;
 
-use serde_json::value::RawValue;
-
 use crate::{Action, Author, Code, DetailType, Fault, Hash, Kind, Visibility, json};
 
 const POINTER: &str = "/provenance/details";
 
-type Members<'a> = [(Cow<'a, str>, &'a RawValue)];
+type Members<'a> = [(Cow<'a, str>, &'a str)];
 
 /// What the ledger acts on in a record's details.
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,8 +28,7 @@ pub(crate) fn check(
     if rule.details.is_empty() {
         return Findings::default();
     }
-    let members =
-        if details.is_empty() { None } else { json::members(details) }.unwrap_or_default();
+    let members: Vec<_> = json::members(details).collect();
     for detail in rule.details {
         let pointer = || json::pointer(POINTER, detail.name);
         let mut given = members.iter().filter(|(name, _)| name == detail.name);
@@ -45,7 +42,7 @@ pub(crate) fn check(
             }
             (None, _) => {}
             (Some((_, value)), None) => {
-                if let Err((inner, expected)) = check_form(detail.form, value.get()) {
+                if let Err((inner, expected)) = check_form(detail.form, value) {
                     let why = format!("expected {expected}");
                     faults.push(Fault::new(Code::InvalidDetail, pointer() + &inner, why));
                 }
@@ -91,7 +88,7 @@ pub(crate) fn with_payload_hash(details: &str, value: &str) -> String {
 }
 
 fn find<'a>(members: &Members<'a>, name: &str) -> Option<&'a str> {
-    members.iter().find(|(key, _)| key == name).map(|(_, value)| value.get())
+    members.iter().find(|(key, _)| key == name).map(|(_, value)| *value)
 }
 
 fn level(json: &str) -> Option<Visibility> {
@@ -115,13 +112,15 @@ fn is_text(json: &str) -> bool {
 }
 
 fn check_rule_trace(json: &str) -> Result<(), (String, &'static str)> {
-    let steps = json::elements(json).filter(|steps| !steps.is_empty());
-    let steps = steps.ok_or((String::new(), "a list of one or more {rule, result, reason?}"))?;
-    for (index, step) in steps.into_iter().enumerate() {
+    if json::elements(json).next().is_none() {
+        return Err((String::new(), "a list of one or more {rule, result, reason?}"));
+    }
+    for (index, step) in json::elements(json).enumerate() {
         let at = |member: &str, expected| Err((format!("/{index}{member}"), expected));
-        let Some(step) = json::members(step.get()) else {
+        if !step.starts_with('{') {
             return at("", "an object: {rule, result, reason?}");
-        };
+        }
+        let step: Vec<_> = json::members(step).collect();
         if !find(&step, "rule").is_some_and(is_text) {
             return at("/rule", "the rule's name");
         }

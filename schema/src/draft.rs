@@ -5,7 +5,7 @@ mod check;
 use std::ops::Deref;
 
 use crate::{
-    Body, Code, Content, Control, Fault, Kind, ProducerType, Record, Salt, Visibility,
+    Body, Content, Control, Fault, Kind, ProducerType, Salt, Stated, Visibility,
     content::Part,
     details::{self, Findings},
     json,
@@ -49,11 +49,11 @@ impl Deref for Draft {
 }
 
 impl Draft {
-    /// Reads and checks one record.
-    pub fn parse(json: &str, author: Author) -> Result<Self, Vec<Fault>> {
-        let members: Members<'_> = serde_json::from_str(json)
-            .map_err(|error| vec![Fault::new(Code::InvalidJson, "", error.to_string())])?;
-        Self::check(members, json.len(), author)
+    /// Reads and checks the record that `json` starts with.
+    pub(crate) fn parse(json: &str, author: Author) -> Result<Self, Vec<Fault>> {
+        let mut members = Members::default();
+        members.read(json).map_err(|(error, pointer)| vec![error.to_fault(json, 1, &pointer).1])?;
+        Self::check(&members, author)
     }
 
     /// Gives a record that came without an id its own.
@@ -93,7 +93,7 @@ impl Draft {
             pieces.for_each(|piece| out.extend_from_slice(piece.as_bytes()));
         };
         let body = self.body();
-        self.write_identity(out);
+        self.with_stated(|stated| stated.write_identity(out));
         member(out, "salt", &format!("\"{}\"", const_hex::encode(salt)));
         member(
             out,
@@ -103,7 +103,7 @@ impl Draft {
         member(out, "value", body.value);
         member(out, "subjects", body.subjects);
         member(out, "labels", body.labels);
-        self.write_open_provenance(out, self.header().visibility);
+        self.with_stated(|stated| stated.write_open_provenance(out, stated.header.visibility));
         member(out, "rationale", body.rationale);
         member(out, "details", body.details);
         out.extend_from_slice(b"}}");
@@ -130,16 +130,16 @@ impl Draft {
 
     /// The first permanent field in which this differs from the stored record of the
     /// same id.
-    pub fn header_difference(&self, stored: &Record) -> Option<&'static str> {
-        let (sent, kept) = (self.header(), stored.header());
+    pub fn header_difference(&self, stored: &Stated<'_>) -> Option<&'static str> {
+        let (sent, kept) = (self.header(), stored.header);
         let checks = [
             (sent.producer == kept.producer, "producedBy"),
             (sent.kind == kept.kind, "kind"),
             (self.produced_at == kept.produced_at.and_then(time::micros), "producedAt"),
             (sent.confidence == kept.confidence, "confidence"),
             (sent.visibility == kept.visibility, "visibility"),
-            (self.supersedes() == stored.supersedes(), "supersedes"),
-            (self.derived_from().eq(stored.derived_from()), "derivedFrom"),
+            (self.supersedes() == stored.supersedes, "supersedes"),
+            (self.derived_from().eq(stored.parents.iter().copied()), "derivedFrom"),
         ];
         checks.into_iter().find(|(same, _)| !same).map(|(_, field)| field)
     }

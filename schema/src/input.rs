@@ -1,6 +1,8 @@
 //! Splits text into records: one JSON value, an array, NDJSON, or any of them in a row.
 
-use crate::{Author, Code, Draft, Fault, Place, SignatureLine, json, limits, members::Members};
+use crate::{
+    Author, Code, Draft, Fault, Place, SignatureLine, json::count_lines, limits, members::Members,
+};
 
 /// One JSON value of an input.
 #[derive(Debug)]
@@ -97,10 +99,16 @@ impl Splitter {
         use Expecting::*;
         let invalid = |why: &str| Err(Fault::new(Code::InvalidJson, "", why));
         loop {
+            let blank = rest.bytes().take_while(|byte| b" \n\r\t".contains(byte));
+            let (length, lines) = blank.fold((0, 0), |(length, lines), byte| {
+                (length + 1, lines + u64::from(byte == b'\n'))
+            });
+            (*rest, self.line) = (&rest[length..], self.line + lines);
             // Files that were joined keep their byte-order marks.
-            let start = rest.trim_start_matches([' ', '\n', '\r', '\t', '\u{feff}']);
-            self.line += count_lines(&rest[..rest.len() - start.len()]);
-            *rest = start;
+            if let Some(after) = rest.strip_prefix('\u{feff}') {
+                *rest = after;
+                continue;
+            }
             self.expecting = match (self.expecting, rest.bytes().next()) {
                 (Nothing, _) => {
                     *rest = "";
@@ -128,29 +136,23 @@ impl Splitter {
     }
 
     fn record(&mut self, rest: &mut &str, is_last: bool) -> Result<Option<Piece>, Fault> {
-        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Members<'_>>();
-        let members = match values.next() {
-            Some(Ok(members)) => members,
-            // A number cut short by the end of the piece is not reported as an end of input.
-            Some(Err(error)) if is_last || !(error.is_eof() || ends_at(&error, rest)) => {
-                let line = self.line + error.line().saturating_sub(1) as u64;
-                let why = format!(
-                    "not JSON: {} at line {line}, column {}",
-                    json::cause(&error),
-                    error.column()
-                );
-                return Err(Fault::new(Code::InvalidJson, "", why));
+        let mut members = Members::default();
+        match members.read(rest) {
+            // A number that reaches the end of the piece may go on in the next.
+            Ok(()) if members.is_object || is_last || members.size_bytes < rest.len() => {}
+            Err((error, pointer)) if is_last || !error.is_at_end_of(rest) => {
+                return Err(error.to_fault(rest, self.line, &pointer).1);
             }
             _ if rest.len() > limits::RECORD_BYTES => return Err(too_large()),
             _ => return Ok(None),
-        };
-        let (json, after) = rest.split_at(values.byte_offset());
+        }
+        let (json, after) = rest.split_at(members.size_bytes);
         let place = self.place();
         let piece = if members.signature.is_some() && members.provenance_is_object.is_none() {
             Piece::Signature(place, SignatureLine::parse(json)?)
         } else {
-            let draft = Draft::check(members, json.len(), Author::Caller);
-            let claimed = || Draft::claimed_producer(&serde_json::from_str(json).ok()?);
+            let draft = Draft::check(&members, Author::Caller);
+            let claimed = || Draft::claimed_producer(&members);
             Piece::Record(Entry {
                 place,
                 refused_producer: draft.is_err().then(claimed).flatten(),
@@ -164,14 +166,4 @@ impl Splitter {
         }
         Ok(Some(piece))
     }
-}
-
-fn count_lines(text: &str) -> u64 {
-    memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64
-}
-
-/// Whether `error` lies at the very end of `text`.
-fn ends_at(error: &serde_json::Error, text: &str) -> bool {
-    let last_line = text.rsplit('\n').next().unwrap_or_default();
-    error.line() as u64 == count_lines(text) + 1 && error.column() >= last_line.len()
 }

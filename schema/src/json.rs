@@ -1,65 +1,71 @@
 //! Work on JSON as text, so that numbers and key order survive untouched.
 
-use std::{borrow::Cow, fmt};
+mod scanner;
 
-use serde::{
-    Deserialize, Deserializer,
-    de::{MapAccess, Visitor},
-};
-use serde_json::value::RawValue;
+use std::borrow::Cow;
 
-use crate::{Code, Fault, limits};
+pub use self::scanner::{Scanner, SyntaxError};
+use crate::{Fault, limits};
 
-/// A JSON string, borrowed unless it has escapes.
-#[derive(Deserialize)]
-pub struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
-
-/// An object's members in order, repeats included.
-struct Members<'a>(Vec<(Cow<'a, str>, &'a RawValue)>);
-
-impl<'de> Deserialize<'de> for Members<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Members(Vec::new()))
-    }
+/// The one JSON value that `text` holds, without the white space around it.
+pub fn parse(text: &str) -> Result<&str, Fault> {
+    let mut scanner = Scanner::new(text);
+    scanner.value().and_then(|value| scanner.finish().map(|()| value)).map_err(|error| {
+        let (line, fault) = error.to_fault(text, 1, "");
+        fault.on_line(line)
+    })
 }
 
-impl<'de> Visitor<'de> for Members<'de> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some((Text(name), value)) = map.next_entry()? {
-            self.0.push((name, value));
-        }
-        Ok(self)
-    }
-}
-
-/// The members of `json` in order, repeats included, if it is an object.
-pub fn members(json: &str) -> Option<Vec<(Cow<'_, str>, &RawValue)>> {
-    serde_json::from_str::<Members<'_>>(json).ok().map(|members| members.0)
+/// The members of valid JSON in order, repeats included; none unless it is an object.
+#[inline]
+pub fn members(json: &str) -> impl Iterator<Item = (Cow<'_, str>, &str)> {
+    let (mut scanner, mut is_first) = (json.starts_with('{').then(|| Scanner::new(json)), true);
+    std::iter::from_fn(move || {
+        let scanner = scanner.as_mut()?;
+        Some((scanner.key(std::mem::take(&mut is_first)).ok()??, scanner.value().ok()?))
+    })
+    .fuse()
 }
 
 /// The first member of this name, if `json` is an object that has one.
 pub fn member<'a>(json: &'a str, name: &str) -> Option<&'a str> {
-    members(json)?.into_iter().find(|(key, _)| key == name).map(|(_, value)| value.get())
+    members(json).find(|(key, _)| key == name).map(|(_, value)| value)
 }
 
-/// The elements of `json`, if it is an array.
-pub fn elements(json: &str) -> Option<Vec<&RawValue>> {
-    serde_json::from_str(json).ok()
+/// The elements of valid JSON; none unless it is an array.
+#[inline]
+pub fn elements(json: &str) -> impl Iterator<Item = &str> {
+    let (mut scanner, mut is_first) = (json.starts_with('[').then(|| Scanner::new(json)), true);
+    std::iter::from_fn(move || scanner.as_mut()?.element(std::mem::take(&mut is_first)).ok()?)
+        .fuse()
 }
 
 /// The text of valid JSON, if it is a string.
+#[inline]
 pub fn text(json: &str) -> Option<Cow<'_, str>> {
     let inner = json.strip_prefix('"')?.strip_suffix('"')?;
-    if !inner.as_bytes().contains(&b'\\') {
+    if !any_byte(inner, |byte| byte == b'\\') {
         return Some(inner.into());
     }
-    serde_json::from_str(json).ok().map(Cow::Owned)
+    jiter::Jiter::new(json.as_bytes()).next_str().ok().map(|text| text.to_owned().into())
+}
+
+/// Whether any byte of a text, most often a short one, passes `test`. Whole blocks are tested with no
+/// early exit, the last overlapping the one before, which compiles to a few vector instructions.
+#[inline(always)]
+fn any_byte(text: &str, test: impl Fn(u8) -> bool) -> bool {
+    let any_in = |block: &[u8; 16]| block.iter().fold(false, |any, byte| any | test(*byte));
+    match text.as_bytes().last_chunk() {
+        Some(last) => text.as_bytes().as_chunks().0.iter().any(any_in) || any_in(last),
+        None => text.bytes().any(&test),
+    }
+}
+
+/// The number of line feeds.
+#[inline]
+pub fn count_lines(text: &str) -> u64 {
+    memchr::memchr(b'\n', text.as_bytes())
+        .map_or(0, |first| memchr::memchr_iter(b'\n', &text.as_bytes()[first..]).count() as u64)
 }
 
 /// What `json` is, for a message.
@@ -74,18 +80,18 @@ pub fn type_name(json: &str) -> &'static str {
     }
 }
 
-/// Appends valid JSON to `out`, less its insignificant white space. Refuses what other programs'
-/// parsers would choke on when it is read back: deep nesting, and half a surrogate pair.
+/// Appends valid JSON to `out`, less its insignificant white space. Refuses nesting that other
+/// programs' parsers would choke on when it is read back.
+#[inline]
 pub(crate) fn compact(json: &str, out: &mut String, pointer: &str) -> Result<(), Fault> {
     let bytes = json.as_bytes();
     let (mut copied, mut at, mut depth) = (0, 0, 0);
-    while let Some(byte) = bytes.get(at) {
+    let is_plain = json.starts_with('"')
+        || json.len() <= 2 * limits::NESTING && !any_byte(json, |byte| byte <= b' ');
+    while let Some(byte) = bytes.get(at).filter(|_| !is_plain) {
         match byte {
-            b'"' => at = string_end(json, at).ok_or_else(|| lone_surrogate(pointer))?,
-            b'[' | b'{' if depth == limits::NESTING => {
-                let why = format!("JSON may be nested at most {} deep", limits::NESTING);
-                return Err(Fault::new(Code::TooDeep, pointer, why));
-            }
+            b'"' => at = string_end(bytes, at),
+            b'[' | b'{' if depth == limits::NESTING => return Err(scanner::too_deep(pointer)),
             b'[' | b'{' => depth += 1,
             b']' | b'}' => depth -= 1,
             b' ' | b'\n' | b'\r' | b'\t' => {
@@ -100,26 +106,10 @@ pub(crate) fn compact(json: &str, out: &mut String, pointer: &str) -> Result<(),
     Ok(())
 }
 
-/// The closing quote of the string that opens at `start`, unless its escapes are not Unicode.
-fn string_end(json: &str, start: usize) -> Option<usize> {
-    let bytes = json.as_bytes();
-    let (mut at, mut may_hold_surrogates) = (start + 1, false);
-    loop {
-        at += memchr::memchr2(b'"', b'\\', bytes.get(at..)?)?;
-        match &bytes[at..] {
-            [b'"', ..] if may_hold_surrogates => return text(&json[start..=at]).map(|_| at),
-            [b'"', ..] => return Some(at),
-            [_, b'u', b'd' | b'D', ..] => may_hold_surrogates = true,
-            _ => {}
-        }
-        at += 2;
-    }
-}
-
-pub(crate) fn lone_surrogate(pointer: &str) -> Fault {
-    let why =
-        "a string holds half a surrogate pair (\\uD800 to \\uDFFF), which is not Unicode text";
-    Fault::new(Code::InvalidJson, pointer, why)
+/// The closing quote of the string that opens at `start`.
+fn string_end(json: &[u8], start: usize) -> usize {
+    let mut string = jiter::Jiter::new(&json[start..]);
+    string.known_bytes().map_or(json.len(), |inner| start + inner.len() + 1)
 }
 
 /// Whether two compact JSON texts are the same, apart from key order and how strings are escaped.
@@ -128,31 +118,28 @@ pub fn same(a: &str, b: &str) -> bool {
         return true;
     }
     let sorted = |json| {
-        let mut members = members(json).unwrap_or_default();
+        let mut members: Vec<_> = members(json).collect();
         members.sort_by(|(x, _), (y, _)| x.cmp(y));
         members
     };
     match (a.as_bytes().first(), b.as_bytes().first()) {
         (Some(b'"'), Some(b'"')) => text(a) == text(b),
         (Some(b'['), Some(b'[')) => {
-            let (a, b) = (elements(a).unwrap_or_default(), elements(b).unwrap_or_default());
-            a.len() == b.len() && a.iter().zip(&b).all(|(x, y)| same(x.get(), y.get()))
+            let (a, b) = (elements(a).collect::<Vec<_>>(), elements(b).collect::<Vec<_>>());
+            a.len() == b.len() && a.iter().zip(&b).all(|(x, y)| same(x, y))
         }
         (Some(b'{'), Some(b'{')) => {
             let (a, b) = (sorted(a), sorted(b));
-            a.len() == b.len()
-                && a.iter().zip(&b).all(|(x, y)| x.0 == y.0 && same(x.1.get(), y.1.get()))
+            a.len() == b.len() && a.iter().zip(&b).all(|(x, y)| x.0 == y.0 && same(x.1, y.1))
         }
         _ => false,
     }
 }
 
 /// Appends `text` as a JSON string.
+#[inline]
 pub fn write_string(out: &mut Vec<u8>, text: &str) {
-    // No early exit, so that the scan compiles to vector instructions.
-    let needs_escapes =
-        text.bytes().fold(false, |any, b| any | (b < 0x20 || b == b'"' || b == b'\\'));
-    if needs_escapes {
+    if any_byte(text, |byte| (byte < 0x20) | (byte == b'"') | (byte == b'\\')) {
         return write_value(out, &text);
     }
     out.push(b'"');
@@ -166,6 +153,7 @@ pub fn write_value(out: &mut Vec<u8>, value: &impl serde::Serialize) {
 }
 
 /// Appends a whole number.
+#[inline]
 pub fn write_integer(out: &mut Vec<u8>, number: u64) {
     out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
 }
@@ -192,7 +180,7 @@ pub fn cause(error: &serde_json::Error) -> String {
 }
 
 /// Whether `text` holds a control character.
+#[inline]
 pub fn has_control(text: &str) -> bool {
-    let is_printable_ascii = text.bytes().fold(true, |all, b| all & (0x20..0x7f).contains(&b));
-    !is_printable_ascii && text.chars().any(char::is_control)
+    any_byte(text, |byte| !(0x20..0x7f).contains(&byte)) && text.chars().any(char::is_control)
 }

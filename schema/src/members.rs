@@ -1,16 +1,10 @@
 //! The one pass over a record's JSON: it sorts members into slots and judges nothing else.
 
-use std::{borrow::Cow, fmt};
-
-use serde::{
-    Deserialize, Deserializer,
-    de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor},
-};
-use serde_json::value::RawValue;
+use jiter::Peek;
 
 use crate::{
     Code, Fault,
-    json::{self, Text, excerpt},
+    json::{self, Scanner, SyntaxError, excerpt},
     limits,
     names::nearest,
 };
@@ -54,123 +48,97 @@ pub(crate) struct Members<'a> {
     /// Whether the record, and its `provenance`, were there and were objects.
     pub is_object: bool,
     pub provenance_is_object: Option<bool>,
+    /// The length of the record's JSON.
+    pub size_bytes: usize,
     pub faults: Vec<Fault>,
 }
 
-impl<'de> Deserialize<'de> for Members<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut members = Self::default();
-        members.is_object =
-            Object { members: &mut members, is_provenance: false }.deserialize(deserializer)?;
-        Ok(members)
+/// A syntax error, and the pointer to the member that it is in.
+pub(crate) type Broken = (SyntaxError, String);
+
+impl<'a> Members<'a> {
+    /// Reads the JSON value that `text` starts with.
+    pub fn read(&mut self, text: &'a str) -> Result<(), Broken> {
+        let mut scanner = Scanner::new(text);
+        self.is_object = self.object(&mut scanner, false)?;
+        self.size_bytes = scanner.offset();
+        Ok(())
     }
-}
 
-/// Fills `members` from the record or its `provenance`, and tells whether that was an object.
-struct Object<'m, 'a> {
-    members: &'m mut Members<'a>,
-    is_provenance: bool,
-}
+    /// Fills the slots from the record or its `provenance`, and tells whether that was an object.
+    fn object(&mut self, scanner: &mut Scanner<'a>, is_provenance: bool) -> Result<bool, Broken> {
+        let parent = if is_provenance { "/provenance" } else { "" };
+        let between_members = |error| (error, parent.to_owned());
+        if scanner.peek().map_err(between_members)? != Peek::Object {
+            return scanner.value().map(|_| false).map_err(between_members);
+        }
+        let mut next = scanner.key(true).map_err(between_members)?;
+        while let Some(name) = next {
+            if !is_provenance && name == "provenance" && self.provenance_is_object.is_none() {
+                self.provenance_is_object = Some(self.object(scanner, true)?);
+            } else {
+                let value =
+                    scanner.value().map_err(|error| (error, json::pointer(parent, &name)))?;
+                match self.slot(&name, is_provenance) {
+                    Some(slot @ None) => *slot = Some(value),
+                    _ => self.refuse(&name, parent),
+                }
+            }
+            next = scanner.key(false).map_err(between_members)?;
+        }
+        Ok(true)
+    }
 
-impl<'a> Object<'_, 'a> {
-    fn slot(&mut self, name: &str) -> Option<&mut Option<&'a str>> {
-        let members = &mut *self.members;
-        Some(match (self.is_provenance, name) {
-            (false, "id") => &mut members.id,
-            (false, "kind") => &mut members.kind,
-            (false, "value") => &mut members.value,
-            (false, "confidence") => &mut members.confidence,
-            (false, "subjects") => &mut members.subjects,
-            (false, "labels") => &mut members.labels,
-            (false, "visibility") => &mut members.visibility,
-            (false, "supersedes") => &mut members.supersedes,
-            (false, "org") => &mut members.org,
-            (false, "salt") => &mut members.salt,
-            (false, "signature") => &mut members.signature,
-            (true, "producedBy") => &mut members.produced_by,
-            (true, "producedAt") => &mut members.produced_at,
-            (true, "rationale") => &mut members.rationale,
-            (true, "derivedFrom") => &mut members.derived_from,
-            (true, "details") => &mut members.details,
+    #[inline]
+    fn slot(&mut self, name: &str, is_provenance: bool) -> Option<&mut Option<&'a str>> {
+        Some(match (is_provenance, name) {
+            (false, "id") => &mut self.id,
+            (false, "kind") => &mut self.kind,
+            (false, "value") => &mut self.value,
+            (false, "confidence") => &mut self.confidence,
+            (false, "subjects") => &mut self.subjects,
+            (false, "labels") => &mut self.labels,
+            (false, "visibility") => &mut self.visibility,
+            (false, "supersedes") => &mut self.supersedes,
+            (false, "org") => &mut self.org,
+            (false, "salt") => &mut self.salt,
+            (false, "signature") => &mut self.signature,
+            (true, "producedBy") => &mut self.produced_by,
+            (true, "producedAt") => &mut self.produced_at,
+            (true, "rationale") => &mut self.rationale,
+            (true, "derivedFrom") => &mut self.derived_from,
+            (true, "details") => &mut self.details,
             _ => return None,
         })
     }
 
     #[cold]
-    fn refuse(&mut self, name: Cow<'_, str>) {
-        if self.members.faults.len() >= limits::FAULTS {
+    fn refuse(&mut self, name: &str, parent: &str) {
+        if self.faults.len() >= limits::FAULTS {
             return;
         }
-        let (parent, here, elsewhere, other_place) = match self.is_provenance {
-            true => ("/provenance", PROVENANCE, RECORD, "beside \"provenance\""),
-            false => ("", RECORD, PROVENANCE, "inside \"provenance\""),
+        let (here, elsewhere, other_place) = match parent {
+            "" => (RECORD, PROVENANCE, "inside \"provenance\""),
+            _ => (PROVENANCE, RECORD, "beside \"provenance\""),
         };
-        let (pointer, quoted) = (json::pointer(parent, &name), excerpt(&name));
-        if here.contains(&&*name) || name == "signature" && !self.is_provenance {
-            let why = format!("{quoted} is given twice");
-            return self.members.faults.push(Fault::new(Code::RepeatedMember, pointer, why));
+        let (pointer, quoted) = (json::pointer(parent, name), excerpt(name));
+        if here.contains(&name) || name == "signature" && parent.is_empty() {
+            return self.faults.push(Fault::new(
+                Code::RepeatedMember,
+                pointer,
+                format!("{quoted} is given twice"),
+            ));
         }
-        let near = nearest(&name, elsewhere.iter().chain(here).copied());
+        let near = nearest(name, elsewhere.iter().chain(here).copied());
         let hint = match here.contains(&near) {
-            _ if ASSIGNED.contains(&&*name) => "the ledger assigns it, so leave it out".into(),
+            _ if ASSIGNED.contains(&name) => "the ledger assigns it, so leave it out".into(),
             true => format!("the nearest known one is \"{near}\""),
             false => format!("the nearest known one is \"{near}\", which goes {other_place}"),
         };
-        let why = format!("unknown member {quoted}; {hint}");
-        self.members.faults.push(Fault::new(Code::UnknownMember, pointer, why));
+        self.faults.push(Fault::new(
+            Code::UnknownMember,
+            pointer,
+            format!("unknown member {quoted}; {hint}"),
+        ));
     }
-}
-
-impl<'de> DeserializeSeed<'de> for Object<'_, 'de> {
-    type Value = bool;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<bool, D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-macro_rules! not_an_object {
-    ($($visit:ident($($scalar:ty)?)),+) => {
-        $(fn $visit<E>(self $(, _: $scalar)?) -> Result<bool, E> { Ok(false) })+
-    };
-}
-
-impl<'de> Visitor<'de> for Object<'_, 'de> {
-    type Value = bool;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a record")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<bool, A::Error> {
-        while let Some(Text(name)) = map.next_key()? {
-            if name == "provenance"
-                && !self.is_provenance
-                && self.members.provenance_is_object.is_none()
-            {
-                let provenance = Object { members: self.members, is_provenance: true };
-                self.members.provenance_is_object = Some(map.next_value_seed(provenance)?);
-                continue;
-            }
-            let value = map.next_value::<&RawValue>()?.get();
-            match self.slot(&name) {
-                Some(slot @ None) => *slot = Some(value),
-                _ => self.refuse(name),
-            }
-        }
-        Ok(true)
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, elements: A) -> Result<bool, A::Error> {
-        IgnoredAny.visit_seq(elements).map(|_| false)
-    }
-
-    not_an_object!(
-        visit_unit(),
-        visit_bool(bool),
-        visit_i64(i64),
-        visit_u64(u64),
-        visit_f64(f64),
-        visit_str(&str)
-    );
 }

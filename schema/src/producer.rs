@@ -28,17 +28,27 @@ named_enum! {
     }
 }
 
+/// A producer's type and name. The colon comes so early that a plain loop beats a search.
+#[inline]
+fn split(producer: &str) -> Option<(&str, &str)> {
+    producer
+        .bytes()
+        .position(|byte| byte == b':')
+        .map(|colon| (&producer[..colon], &producer[colon + 1..]))
+}
+
 impl ProducerType {
     /// The type of a stored producer such as `agent:scorer`.
     pub fn of(producer: &str) -> Option<Self> {
-        Self::named(producer.split_once(':')?.0)
+        Self::named(split(producer)?.0)
     }
 
     /// The type of `producer`, provided that it is well formed and has a real name.
     pub(crate) fn check(producer: &str) -> Result<Self, Fault> {
         let invalid = |why: String| Err(Fault::new(Code::InvalidProducer, POINTER, why));
-        let (prefix, name) = producer.split_once(':').unwrap_or(("", producer));
-        let is_anonymous = ANONYMOUS_NAMES.iter().any(|n| n.eq_ignore_ascii_case(name.trim()));
+        let (prefix, name) = split(producer).unwrap_or(("", producer));
+        let trimmed = name.trim();
+        let is_anonymous = ANONYMOUS_NAMES.iter().any(|n| n.eq_ignore_ascii_case(trimmed));
         if is_anonymous || Self::named(producer).is_some() {
             let why = format!(
                 "{} names nobody; give a type and a real name, such as \"system:scheduler\"",
@@ -59,7 +69,7 @@ impl ProducerType {
         if producer.len() > limits::NAME_BYTES {
             return invalid(format!("a producer has at most {} bytes", limits::NAME_BYTES));
         }
-        if name.trim() != name || crate::json::has_control(name) {
+        if trimmed.len() != name.len() || crate::json::has_control(name) {
             return invalid(format!(
                 "the name in {} has a control character, or white space around it",
                 excerpt(producer)

@@ -66,7 +66,7 @@ impl CsvWriter {
             record.visibility().name(),
             &as_text(record.supersedes().unwrap_or_default()),
             &as_text(record.superseded_by().unwrap_or_default()),
-            &list(record.late_parents().iter().map(String::as_str)),
+            &list(record.late_parents()),
             state,
             record.recorded_at(),
             &record.hash().to_string(),

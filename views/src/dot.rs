@@ -47,7 +47,7 @@ pub fn write_record(record: &Record, out: &mut Vec<u8>) -> io::Result<()> {
         };
         writeln!(out, "  \"{}\" -> \"{id}\"{note};", escaped(parent))?;
     }
-    let mut late = record.late_parents().iter();
+    let mut late = record.late_parents();
     late.try_for_each(|parent| {
         writeln!(out, "  \"{}\" -> \"{id}\" [label=\"late\", style=dotted];", escaped(parent))
     })

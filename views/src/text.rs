@@ -74,7 +74,7 @@ pub fn write_record(out: &mut dyn Write, record: &Record) -> io::Result<()> {
     row("produced at", record.produced_at().unwrap_or("not stated"))?;
     row("rationale", &record.rationale().unwrap_or_default())?;
     record.derived_from().try_for_each(|parent| row("derived from", parent))?;
-    record.late_parents().iter().try_for_each(|parent| row("linked late", parent))?;
+    record.late_parents().try_for_each(|parent| row("linked late", parent))?;
     row("supersedes", record.supersedes().unwrap_or_default())?;
     row("superseded by", record.superseded_by().unwrap_or_default())?;
     row("details", body.details)?;

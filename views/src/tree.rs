@@ -2,8 +2,8 @@
 
 use std::{collections::HashMap, io::Write};
 
-use whyledger_query::{Chain, Direction, Reader, SeqSet, Step};
-use whyledger_schema::Seq;
+use whyledger_query::{Chain, Direction, SeqSet, Step};
+use whyledger_schema::{Record, Seq};
 
 use crate::{
     Error,
@@ -66,7 +66,7 @@ fn write_tree(out: &mut dyn Write, chain: &Chain) -> Result<(), Error> {
     let starts = chain.steps.iter().take_while(|step| step.depth == Some(0)).collect::<Vec<_>>();
     let start = |step: &&Step| Branch { seq: step.seq, depth: 0, is_last: true, is_late: false };
     let mut waiting: Vec<_> = starts.iter().rev().map(start).collect();
-    let (mut shown, mut reader) = (SeqSet::default(), Reader::default());
+    let (mut shown, mut reader) = (SeqSet::default(), view.reader());
     // For each level above the current record: whether its line goes on below.
     let mut rails: Vec<bool> = Vec::new();
 
@@ -89,8 +89,8 @@ fn write_tree(out: &mut dyn Write, chain: &Chain) -> Result<(), Error> {
 
         let mut next = view.neighbours(seq, chain.direction)?;
         next.retain(|seq| depths.contains_key(seq));
-        reader.read(view, seq)?;
-        let Reader { record, marks, .. } = &reader;
+        let (record, marks) = reader.read(seq)?;
+        let record = &Record::from(&record);
         writeln!(out, "{}{late}", headline(record))?;
         let mut remark = |text: &dyn std::fmt::Display| {
             write_rails(out, &rails)?;

@@ -147,8 +147,10 @@ impl<'t, 'a> Admission<'t, 'a> {
     ) -> Result<(Vec<Receipt>, Refusal, bool)> {
         let (mut receipts, mut refusal, mut found_parents) =
             (Vec::with_capacity(items.len()), Refusal::default(), true);
-        for item in order.map(|index| &items[index]) {
-            match self.stage(&item.record, item.signed.as_ref(), None)? {
+        let may_be_stored =
+            self.transaction.may_be_stored(items.iter().map(|item| item.record.id()))?;
+        for (item, may_be_stored) in order.map(|index| (&items[index], may_be_stored[index])) {
+            match self.stage(&item.record, may_be_stored, item.signed.as_ref(), None)? {
                 Verdict::Accepted(receipt) => receipts.push(receipt),
                 Verdict::Refused(fault) => refusal.blame(item, fault),
                 // The parent comes later, is nowhere, or was itself refused.
@@ -167,7 +169,7 @@ impl<'t, 'a> Admission<'t, 'a> {
         record: &whyledger_ledger::Sealed,
         control: Control,
     ) -> Result<Receipt> {
-        match self.stage(record, None, Some(control))? {
+        match self.stage(record, true, None, Some(control))? {
             _ if self.transaction.is_overfull() => Err(too_large().into()),
             Verdict::Accepted(receipt) => Ok(receipt),
             Verdict::Refused(fault) => Err(fault.into()),

@@ -1,9 +1,6 @@
-//! Verifies a bundle in one pass, with nothing but the ledger's public key.
+//! Checks a bundle's lines against each other and its checkpoint, with nothing but the ledger's key.
 
-use std::{
-    collections::BTreeMap,
-    io::{BufRead, BufReader, Read},
-};
+use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use whyledger_ledger::{
@@ -15,66 +12,22 @@ use whyledger_schema::{
     Action, Code, Control, Fault, Hash, Seq,
     hashing::{Hasher, Leaf},
     json::{self, excerpt},
-    limits,
 };
 use whyledger_views::terminal::counted;
 
 use super::{
     Preamble, Skip, VERSION,
-    line::{HashedRecord, Line, LineReader, malformed},
+    line::{Line, RecordLine, malformed},
+    read::not_a_bundle,
 };
 use crate::{
-    Error, Result, Scope, Verification, VerifyOptions, Withheld, text,
+    Result, Scope, Verification, VerifyOptions, Withheld,
     verify::{Anchors, History},
 };
 
 const UNRECORDED: &str = "the ledger could not be written, so it has no record of this export";
-/// Writing a body as a string at most doubles it.
-const LINE_BYTES: u64 = 3 * limits::RECORD_BYTES as u64;
 
-/// Verifies a bundle against `options.keys`, which must name its ledger's key. What is wrong is
-/// in the report, with its line; an error means that the input could not be read.
-pub fn verify_bundle(bundle: impl Read, options: &VerifyOptions<'_>) -> Result<Verification> {
-    if options.keys.is_empty() {
-        return Err(Error::Invalid("a bundle is verified against its ledger's key, which must reach you by another way than the bundle".into()));
-    }
-    let mut input = BufReader::with_capacity(256 << 10, text::utf8(bundle));
-    let (mut line, mut number) = (Vec::new(), 0);
-    let mut checker = None::<Checker>;
-    let fault = loop {
-        line.clear();
-        number += 1;
-        if (&mut input).take(LINE_BYTES).read_until(b'\n', &mut line)? == 0 {
-            break checker.as_mut().map_or(Err(not_a_bundle()), Checker::finish).err();
-        }
-        let checked = match &mut checker {
-            _ if line.trim_ascii().is_empty() => Ok(()),
-            Some(checker) => checker.line(&line, number),
-            None => match Checker::start(&line, options) {
-                Err(Error::Refused(mut faults)) => Err(faults.remove(0)),
-                started => started.map(|started| checker = Some(started)).map(Ok)?,
-            },
-        };
-        if let Err(fault) = checked {
-            break Some(fault);
-        }
-        if let Some(progress) = options.progress.filter(|_| number % 4096 == 0) {
-            progress(number);
-        }
-    };
-    let mut report = checker.map(|checker| checker.report).unwrap_or_default();
-    report.faults.extend(
-        fault.map(|fault| if fault.line.is_some() { fault } else { fault.on_line(number) }),
-    );
-    Ok(report.conclude())
-}
-
-fn not_a_bundle() -> Fault {
-    let why = "this is not a whyledger bundle, which is uncompressed text with {\"bundle\":\"whyledger/1\",...} on its first line";
-    Fault::new(Code::InvalidDocument, "", why)
-}
-
-struct Checker {
+pub(super) struct Checker {
     report: Verification,
     checkpoint: Checkpoint,
     /// The given key that signed the checkpoint.
@@ -85,7 +38,6 @@ struct Checker {
     roots: BTreeMap<Seq, Option<Hash>>,
     last_callers: Option<Seq>,
     book: SignatureBook,
-    reader: LineReader,
     hasher: Hasher,
     frontier: Frontier,
     records: HashMap<Box<str>, (Seq, Hash)>,
@@ -99,7 +51,7 @@ struct Checker {
 }
 
 impl Checker {
-    fn start(line: &[u8], options: &VerifyOptions<'_>) -> Result<Self> {
+    pub fn start(line: &[u8], options: &VerifyOptions<'_>) -> Result<Self> {
         let line = std::str::from_utf8(line).map_err(|_| not_a_bundle())?;
         let version = json::member(line, "bundle").and_then(json::text).ok_or_else(not_a_bundle)?;
         if version != VERSION {
@@ -138,7 +90,7 @@ impl Checker {
             anchors,
             last_callers: None,
             book: SignatureBook::default(),
-            reader: LineReader::new(&checkpoint.origin),
+
             hasher: Hasher::new(&checkpoint.origin),
             checkpoint,
             frontier: Frontier::default(),
@@ -150,16 +102,30 @@ impl Checker {
         })
     }
 
-    fn line(&mut self, line: &[u8], number: u64) -> Result<(), Fault> {
+    pub fn origin(&self) -> &str {
+        &self.checkpoint.origin
+    }
+
+    /// The report, given how checking the lines ended and the number of the line after the last.
+    pub fn conclude(mut self, checked: Result<(), Fault>, end: u64) -> Verification {
+        let fault = checked.and_then(|()| self.finish()).err();
+        self.report.faults.extend(
+            fault.map(|fault| if fault.line.is_some() { fault } else { fault.on_line(end) }),
+        );
+        self.report.conclude()
+    }
+
+    pub fn line(&mut self, line: &Result<Line<'_>, Fault>, number: u64) -> Result<(), Fault> {
         let expected = self.frontier.size();
-        let checked = self.reader.read(line).and_then(|line| match line {
-            Line::Record(record) => self.record(&record, number),
-            Line::Skip(skip) => self.skip(&skip),
-        });
+        let checked = match line {
+            Ok(Line::Record(record)) => self.record(record, number),
+            Ok(Line::Skip(skip)) => self.skip(skip),
+            Err(fault) => Err(fault.clone()),
+        };
         if let Some(root) = self.roots.get_mut(&self.frontier.size()) {
             *root = Some(self.frontier.root());
         }
-        checked.map_err(|fault| fault.at_seq(expected))
+        checked.map_err(|fault| fault.at_seq(expected).on_line(number))
     }
 
     fn expect(&self, from: Seq, to: Seq) -> Result<(), Fault> {
@@ -197,8 +163,8 @@ impl Checker {
         Ok(())
     }
 
-    fn record(&mut self, record: &HashedRecord<'_>, number: u64) -> Result<(), Fault> {
-        let (line, seq) = (&record.line, record.line.seq);
+    fn record(&mut self, record: &RecordLine<'_>, number: u64) -> Result<(), Fault> {
+        let seq = record.seq;
         self.expect(seq, seq.saturating_add(1))?;
         let is_grounded = self.find_parents(record)?;
         let leaf = Leaf {
@@ -206,46 +172,41 @@ impl Checker {
             recorded_at: record.recorded_at,
             statement: record.statement,
             ancestry: self.hasher.ancestry(self.parent_hashes.iter().map(|hash| &hash.0)),
-            control: &line.control,
+            control: &record.control,
             extensions: &record.extensions,
         };
-        if self.hasher.leaf(&leaf) != line.hash {
+        if self.hasher.leaf(&leaf) != record.hash {
             return Err(Fault::new(
                 Code::Altered,
                 "",
-                format!("{} does not match its hash", excerpt(&line.id)),
+                format!("{} does not match its hash", excerpt(&record.id)),
             ));
         }
-        if self.records.insert((*line.id).into(), (seq, line.hash)).is_some() {
+        if self.records.insert((*record.id).into(), (seq, record.hash)).is_some() {
             return Err(Fault::new(
                 Code::Conflict,
                 "/id",
-                format!("two records have the id {}", excerpt(&line.id)),
+                format!("two records have the id {}", excerpt(&record.id)),
             ));
         }
-        self.frontier.push(line.hash);
+        self.frontier.push(record.hash);
         self.report.records += 1;
         if is_grounded {
             self.grounded.insert(seq);
         }
-        if line.body_digest.is_some() {
-            self.report.withheld.push(Withheld {
-                id: line.id.to_string(),
-                seq,
-                erased: line.erased,
-            });
-            self.unexplained.extend(line.erased.then_some((seq, number)));
+        if let Some(erased) = record.withheld {
+            self.report.withheld.push(Withheld { id: record.id.to_string(), seq, erased });
+            self.unexplained.extend(erased.then_some((seq, number)));
         }
-        let control = Control::parse(&line.control)
+        let control = Control::parse(&record.control)
             .map_err(|error| Fault::new(Code::InvalidDocument, "/control", json::cause(&error)))?;
         self.apply_control(seq, &control, number);
         self.check_signature(record, &control)
     }
 
     /// Fills `parent_hashes`, and tells whether all the record's stated ancestors are in the bundle.
-    fn find_parents(&mut self, record: &HashedRecord<'_>) -> Result<bool, Fault> {
-        let (ids, given) =
-            (&record.line.provenance.derived_from, record.line.parent_hashes.as_deref());
+    fn find_parents(&mut self, record: &RecordLine<'_>) -> Result<bool, Fault> {
+        let (ids, given) = (&record.parents, record.parent_hashes.as_deref());
         let disagrees = || {
             Fault::new(Code::Altered, "/parentHashes", "the hashes are not those of the parents")
         };
@@ -255,14 +216,14 @@ impl Checker {
         self.parent_hashes.clear();
         let mut is_grounded = true;
         for (index, id) in ids.iter().enumerate() {
-            let present = self.records.get(&*id.0);
+            let present = self.records.get(&**id);
             is_grounded &= present.is_some_and(|(seq, _)| self.grounded.contains(*seq));
             self.parent_hashes.push(match (present, given.map(|given| given[index])) {
                 (Some((_, hash)), Some(given)) if *hash != given => return Err(disagrees()),
                 (Some((_, hash)), _) => *hash,
                 (None, Some(given)) => given,
                 (None, None) => {
-                    let why = format!("its parent {} is not in the bundle", excerpt(&id.0));
+                    let why = format!("its parent {} is not in the bundle", excerpt(id));
                     return Err(Fault::new(
                         Code::Incomplete,
                         format!("/provenance/derivedFrom/{index}"),
@@ -289,15 +250,10 @@ impl Checker {
         }
     }
 
-    fn check_signature(
-        &mut self,
-        record: &HashedRecord<'_>,
-        control: &Control,
-    ) -> Result<(), Fault> {
-        let (line, bad) = (&record.line, |why| Fault::new(Code::BadSignature, "", why));
-        let signature =
-            self.book.apply(line.seq, &line.provenance.produced_by, control).map_err(bad)?;
-        match (signature.zip(control.signed), &line.signature_path) {
+    fn check_signature(&mut self, record: &RecordLine<'_>, control: &Control) -> Result<(), Fault> {
+        let bad = |why| Fault::new(Code::BadSignature, "", why);
+        let signature = self.book.apply(record.seq, &record.producer, control).map_err(bad)?;
+        match (signature.zip(control.signed), &record.signature_path) {
             (None, None) => Ok(()),
             (Some((signature, signed)), Some(path)) => {
                 self.report.signed += 1;

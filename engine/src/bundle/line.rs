@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 
-use serde::Deserialize;
 use whyledger_schema::{
     Code, Fault, Hash, Header, Seq, Visibility,
     hashing::{Hasher, Leaf, from_hex},
-    json::{self, Text},
+    json::{self, Scanner},
     limits,
     time::{self, Micros},
 };
@@ -14,62 +13,108 @@ use whyledger_schema::{
 use super::{Skip, SkipLine};
 
 /// Nothing may be added to a record, since nothing would vouch for it.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+const MEMBERS: [&str; 18] = [
+    "id",
+    "kind",
+    "confidence",
+    "visibility",
+    "supersedes",
+    "provenance",
+    "seq",
+    "recordedAt",
+    "hash",
+    "control",
+    "extensions",
+    "parentHashes",
+    "signaturePath",
+    "salt",
+    "body",
+    "bodyDigest",
+    "erased",
+    "hidden",
+];
+const PROVENANCE: [&str; 3] = ["producedBy", "producedAt", "derivedFrom"];
+
 pub(super) struct RecordLine<'a> {
-    #[serde(borrow)]
     pub id: Cow<'a, str>,
-    #[serde(borrow)]
-    kind: Cow<'a, str>,
-    #[serde(deserialize_with = "Option::deserialize")]
-    confidence: Option<f64>,
-    visibility: Visibility,
-    #[serde(borrow)]
-    supersedes: Option<Text<'a>>,
-    #[serde(borrow)]
-    pub provenance: ProvenanceLine<'a>,
+    pub producer: Cow<'a, str>,
+    pub parents: Vec<Cow<'a, str>>,
     pub seq: Seq,
-    #[serde(borrow)]
-    recorded_at: Cow<'a, str>,
     pub hash: Hash,
-    #[serde(default, borrow)]
-    pub control: Cow<'a, str>,
-    #[serde(default, borrow)]
-    extensions: Cow<'a, str>,
-    pub parent_hashes: Option<Vec<Hash>>,
-    pub signature_path: Option<Vec<Hash>>,
-    #[serde(borrow)]
-    salt: Option<Text<'a>>,
-    body: Option<String>,
-    pub body_digest: Option<Hash>,
-    #[serde(default)]
-    pub erased: bool,
-    #[serde(default)]
-    hidden: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(super) struct ProvenanceLine<'a> {
-    #[serde(borrow)]
-    pub produced_by: Cow<'a, str>,
-    #[serde(borrow, deserialize_with = "Option::deserialize")]
-    produced_at: Option<Text<'a>>,
-    #[serde(borrow)]
-    pub derived_from: Vec<Text<'a>>,
-}
-
-pub(super) struct HashedRecord<'a> {
-    pub line: RecordLine<'a>,
     pub statement: Hash,
     pub recorded_at: Micros,
+    pub control: Cow<'a, str>,
     pub extensions: Vec<u8>,
+    pub parent_hashes: Option<Vec<Hash>>,
+    pub signature_path: Option<Vec<Hash>>,
+    /// If the body is withheld: whether that is because it was erased.
+    pub withheld: Option<bool>,
 }
 
 #[expect(clippy::large_enum_variant, reason = "nearly every line is a record")]
 pub(super) enum Line<'a> {
-    Record(HashedRecord<'a>),
+    Record(RecordLine<'a>),
     Skip(Skip),
+}
+
+pub(super) fn malformed(error: &serde_json::Error) -> Fault {
+    Fault::new(Code::InvalidJson, "", json::cause(error))
+}
+
+/// A member's name, and its JSON if the line has it.
+#[derive(Clone, Copy)]
+struct Member<'a>(&'static str, Option<&'a str>);
+
+impl<'a> Member<'a> {
+    /// Sorts the members of `object` by `names`; `None` if it is not an object with only those.
+    fn sort<const N: usize>(object: &'a str, names: [&'static str; N]) -> Option<[Self; N]> {
+        let (mut members, mut scanner, mut next) =
+            (names.map(|name| Self(name, None)), Scanner::new(object), 0);
+        while let Some(name) = scanner.key(next == 0).ok()? {
+            // They come in this order, unless another program has rewritten the line.
+            let index = (next..N).chain(0..next).find(|index| names[*index] == name)?;
+            members[index].1.replace(scanner.value().ok()?).is_none().then_some(())?;
+            next = index + 1;
+        }
+        scanner.finish().ok().map(|()| members)
+    }
+
+    #[cold]
+    fn fault(self) -> Fault {
+        Fault::new(Code::Altered, "", format!("its \"{}\" is missing or malformed", self.0))
+    }
+
+    fn optional<T>(self, read: impl FnOnce(&'a str) -> Option<T>) -> Result<Option<T>, Fault> {
+        self.1.map(|json| read(json).ok_or_else(|| self.fault())).transpose()
+    }
+
+    fn required<T>(self, read: impl FnOnce(&'a str) -> Option<T>) -> Result<T, Fault> {
+        self.1.and_then(read).ok_or_else(|| self.fault())
+    }
+
+    fn nullable<T>(self, read: impl FnOnce(&'a str) -> Option<T>) -> Result<Option<T>, Fault> {
+        self.required(|json| if json == "null" { Some(None) } else { read(json).map(Some) })
+    }
+}
+
+/// Lengths are hashed in 16 bits, and an empty text as an absent one.
+fn name(json: &str) -> Option<Cow<'_, str>> {
+    json::text(json).filter(|text| (1..=limits::NAME_BYTES).contains(&text.len()))
+}
+
+fn hash(json: &str) -> Option<Hash> {
+    json::text(json)?.parse().ok()
+}
+
+fn list<'a, T>(json: &'a str, read: impl Fn(&'a str) -> Option<T>) -> Option<Vec<T>> {
+    json.starts_with('[').then(|| json::elements(json).map(read).collect())?
+}
+
+fn extensions(json: &str) -> Option<Vec<u8>> {
+    let hex = json::text(json)?;
+    const_hex::decode(&*hex)
+        .ok()
+        .filter(|bytes| bytes.len() <= Leaf::EXTENSION_BYTES && const_hex::encode(bytes) == hex)
 }
 
 pub(super) struct LineReader {
@@ -78,96 +123,121 @@ pub(super) struct LineReader {
     recorded_at: (String, Option<Micros>),
 }
 
-pub(super) fn malformed(error: &serde_json::Error) -> Fault {
-    let hint =
-        if error.is_eof() { "; a bundle has one whole JSON object on each line" } else { "" };
-    Fault::new(
-        Code::InvalidJson,
-        "",
-        format!("{} at column {}{hint}", json::cause(error), error.column()),
-    )
-}
-
 impl LineReader {
     pub fn new(origin: &str) -> Self {
         Self { hasher: Hasher::new(origin), recorded_at: Default::default() }
     }
 
     pub fn read<'a>(&mut self, bytes: &'a [u8]) -> Result<Line<'a>, Fault> {
-        let text = std::str::from_utf8(bytes)
+        let text = simdutf8::basic::from_utf8(bytes)
             .map_err(|_| Fault::new(Code::InvalidJson, "", "the line is not UTF-8 text"))?;
-        match serde_json::from_str(text) {
-            Ok(line) => self.hash(line).map(Line::Record),
-            Err(_) if json::member(text, "skip").is_some() => serde_json::from_str(text)
-                .map(|line: SkipLine| Line::Skip(line.skip))
-                .map_err(|error| malformed(&error)),
-            Err(error) => Err(malformed(&error)),
+        if let Some(members) = Member::sort(text, MEMBERS) {
+            return self.record(members).map(Line::Record);
         }
+        let hint = |fault: Fault| {
+            Fault::new(
+                fault.code,
+                "",
+                format!(
+                    "{}; a bundle has one whole JSON object on each line",
+                    fault.message.replace("line 1, ", "")
+                ),
+            )
+        };
+        if json::member(json::parse(text.trim_end()).map_err(hint)?, "skip").is_none() {
+            return Err(Fault::new(
+                Code::Altered,
+                "",
+                "the line has a member twice, or one that a record does not have",
+            ));
+        }
+        serde_json::from_str(text)
+            .map(|line: SkipLine| Line::Skip(line.skip))
+            .map_err(|error| malformed(&error))
     }
 
-    fn hash<'a>(&mut self, mut line: RecordLine<'a>) -> Result<HashedRecord<'a>, Fault> {
-        let altered = |pointer: &str, why: &str| Fault::new(Code::Altered, pointer, why);
-        let body_digest = match (
-            line.body.take(),
-            &line.salt,
-            line.body_digest,
-            line.erased,
-            line.hidden,
-        ) {
-            (Some(body), Some(salt), None, false, false) => Hasher::spelt_body(
-                &from_hex(&salt.0)
-                    .ok_or_else(|| altered("/salt", "a salt is 32 lower-case hex digits"))?,
-                &body,
-            ),
-            (None, None, Some(digest), erased, hidden) if erased != hidden => digest,
-            _ => {
-                return Err(altered(
-                    "/body",
-                    "a record has either a body and a salt, or a bodyDigest and one of erased and hidden",
-                ));
-            }
-        };
-        if self.recorded_at.0 != line.recorded_at {
-            let at =
-                time::micros(&line.recorded_at).filter(|at| time::format(*at) == line.recorded_at);
-            self.recorded_at = (line.recorded_at.to_string(), at);
-        }
-        let recorded_at = self
-            .recorded_at
-            .1
-            .ok_or_else(|| altered("/recordedAt", "expected a time in UTC with six decimals"))?;
-        let extensions = const_hex::decode(&*line.extensions)
-            .ok()
-            .filter(|bytes| {
-                bytes.len() <= Leaf::EXTENSION_BYTES && const_hex::encode(bytes) == line.extensions
-            })
-            .ok_or_else(|| altered("/extensions", "expected lower-case hex that fits a leaf"))?;
-
-        let provenance = &line.provenance;
-        let (produced_at, supersedes) = (
-            provenance.produced_at.as_ref().map(|text| &*text.0),
-            line.supersedes.as_ref().map(|text| &*text.0),
-        );
-        let parents = provenance.derived_from.iter().map(|parent| &*parent.0);
-        // Lengths are hashed in 16 bits, and an empty text as an absent one.
-        let texts = [&*line.id, &line.kind, &provenance.produced_by]
-            .into_iter()
-            .chain(produced_at)
-            .chain(supersedes)
-            .chain(parents.clone());
-        if texts.map(str::len).any(|bytes| !(1..=limits::NAME_BYTES).contains(&bytes)) {
-            return Err(altered("", "an id, kind, producer or time is empty or too long"));
-        }
-        let (confidence, visibility) = (line.confidence, line.visibility);
-        let header = Header {
-            id: &line.id,
-            kind: &line.kind,
-            producer: &provenance.produced_by,
-            produced_at,
+    fn record<'a>(
+        &mut self,
+        members: [Member<'a>; MEMBERS.len()],
+    ) -> Result<RecordLine<'a>, Fault> {
+        let [
+            id,
+            kind,
             confidence,
             visibility,
+            supersedes,
+            provenance,
+            seq,
+            recorded_at,
+            own_hash,
+            rest @ ..,
+        ] = members;
+        let [
+            control,
+            extended,
+            parent_hashes,
+            signature_path,
+            salt,
+            body,
+            body_digest,
+            erased,
+            hidden,
+        ] = rest;
+        let [producer, produced_at, parents] =
+            provenance.required(|json| Member::sort(json, PROVENANCE))?;
+        let (body_digest, withheld) = match (body.1.or(salt.1), erased.1, hidden.1) {
+            (Some(_), None, None) if body_digest.1.is_none() => (
+                Hasher::spelt_body(
+                    &salt.required(|json| from_hex(&json::text(json)?))?,
+                    &body.required(json::text)?,
+                ),
+                None,
+            ),
+            (None, Some("true"), None) | (None, None, Some("true")) => {
+                (body_digest.required(hash)?, Some(erased.1.is_some()))
+            }
+            _ => return Err(body.fault()),
         };
-        let statement = self.hasher.statement(&header, supersedes, parents, &body_digest);
-        Ok(HashedRecord { line, statement, recorded_at, extensions })
+
+        let (id, kind, producer) =
+            (id.required(name)?, kind.required(name)?, producer.required(name)?);
+        let (produced_at, supersedes) = (produced_at.nullable(name)?, supersedes.optional(name)?);
+        let parents = parents.required(|json| list(json, name))?;
+        let header = Header {
+            id: &id,
+            kind: &kind,
+            producer: &producer,
+            produced_at: produced_at.as_deref(),
+            confidence: confidence.nullable(|json| json.parse().ok())?,
+            visibility: visibility.required(|json| Visibility::named(&json::text(json)?))?,
+        };
+        Ok(RecordLine {
+            statement: self.hasher.statement(
+                &header,
+                supersedes.as_deref(),
+                parents.iter().map(|id| &**id),
+                &body_digest,
+            ),
+            seq: seq.required(|json| json.parse().ok())?,
+            hash: own_hash.required(hash)?,
+            recorded_at: recorded_at.required(|json| self.instant(&json::text(json)?))?,
+            control: control.optional(json::text)?.unwrap_or_default(),
+            extensions: extended.optional(extensions)?.unwrap_or_default(),
+            parent_hashes: parent_hashes.optional(|json| list(json, hash))?,
+            signature_path: signature_path.optional(|json| list(json, hash))?,
+            id,
+            producer,
+            parents,
+            withheld,
+        })
+    }
+
+    /// Only the one spelling counts, so that no byte of it can change unnoticed.
+    fn instant(&mut self, text: &str) -> Option<Micros> {
+        if self.recorded_at.0 != text {
+            self.recorded_at =
+                (text.into(), time::micros(text).filter(|at| time::format(*at) == text));
+        }
+        self.recorded_at.1
     }
 }

@@ -5,12 +5,13 @@
 
 mod check;
 mod line;
+mod read;
 mod write;
 
 use serde::{Deserialize, Serialize};
 use whyledger_schema::{Hash, Seq};
 
-pub use self::check::verify_bundle;
+pub use self::read::verify_bundle;
 pub(crate) use self::write::write;
 use crate::Scope;
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 use whyledger_ledger::{BatchTree, Entries, merkle::Subtrees};
 use whyledger_schema::{
-    BodyState, Hash, Record, Seq,
+    BodyState, Hash, RecordRef, Seq,
     json::{write_string, write_value},
     time::Micros,
 };
@@ -27,8 +27,8 @@ pub(crate) fn write(export: &Export, sink: &mut Sink<'_>) -> Result<()> {
 
     let (mut scratch, mut next) = (Scratch::default(), 0);
     export.for_each(sink, |record, out| {
-        write_skips(export, next..record.seq(), out)?;
-        next = record.seq() + 1;
+        write_skips(export, next..record.stamp.seq, out)?;
+        next = record.stamp.seq + 1;
         write_record(export, record, &mut scratch, out)
     })?;
     write_skips(export, next..export.view.size(), &mut sink.piece)
@@ -64,12 +64,12 @@ fn write_skips(export: &Export, left_out: Range<Seq>, out: &mut Vec<u8>) -> Resu
 
 fn write_record(
     export: &Export,
-    record: &Record,
+    record: &RecordRef<'_>,
     scratch: &mut Scratch,
     out: &mut Vec<u8>,
 ) -> Result<()> {
     let (snapshot, Scratch { body, trees }) = (export.view.snapshot(), scratch);
-    let entry = snapshot.entry(record.seq())?;
+    let entry = snapshot.entry(record.stamp.seq)?;
     let links = entry.links()?;
     let member = |out: &mut Vec<u8>, name: &str, text: &str| {
         out.extend_from_slice(name.as_bytes());
@@ -112,11 +112,11 @@ fn write_record(
         out.extend_from_slice(br#","signaturePath":"#);
         write_value(out, &trees.1[&signed.by].path(signed.index));
     }
-    match record.body_state() {
+    match record.stamp.body {
         BodyState::Present(salt) => {
             member(out, r#","salt":"#, const_hex::Buffer::<16>::new().format(&salt));
             body.clear();
-            record.body().spell(|text| body.push_str(text));
+            record.body.spell(|text| body.push_str(text));
             member(out, r#","body":"#, body);
         }
         state => {

@@ -27,7 +27,7 @@ struct Planner<'a> {
     /// Bodies recorded after this instant must be kept.
     retained_after: Micros,
     seen: SeqSet,
-    reader: Reader,
+    reader: Reader<'a>,
     plan: Plan,
 }
 
@@ -58,7 +58,7 @@ impl Plan {
             held_subjects,
             retained_after,
             seen: SeqSet::default(),
-            reader: Reader::default(),
+            reader: view.reader(),
             plan,
         };
 
@@ -87,7 +87,7 @@ impl Planner<'_> {
             .view
             .matches(&Filter { kinds: vec!["audit".into(), "link".into()], ..Filter::default() })?;
         for seq in audits {
-            if mentions::names(&self.reader.read(self.view, seq)?.body(), subject) {
+            if mentions::names(&self.reader.read(seq)?.0.body, subject) {
                 self.consider(seq, false)?;
             }
         }
@@ -99,8 +99,8 @@ impl Planner<'_> {
         if !self.seen.insert(seq) {
             return Ok(());
         }
-        self.reader.read(self.view, seq)?;
-        let Reader { record, marks, .. } = &self.reader;
+        let (record, marks) = self.reader.read(seq)?;
+        let record = &Record::from(&record);
         if record.body_state() == BodyState::Erased {
             return Ok(());
         }

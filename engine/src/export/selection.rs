@@ -1,8 +1,8 @@
 //! Which records an export holds, and whose bodies it leaves out.
 
 use serde_json::Value;
-use whyledger_query::{Direction, Filter, Label, Reader, SeqSet, Topic, View, Walk};
-use whyledger_schema::{Action, BodyState, Seq, Signal, Visibility, time};
+use whyledger_query::{Direction, Filter, Label, SeqSet, Topic, View, Walk};
+use whyledger_schema::{Action, BodyState, Kind, Seq, Signal, Visibility, time};
 
 use crate::{
     Error, Result, Scope,
@@ -160,17 +160,14 @@ fn with_attachments(view: &View, mut members: SeqSet, is_bundle: bool) -> Result
 /// The members that name another subject, even beside this one, and those that name nobody but
 /// derive from such a member or from one whose body cannot be read.
 fn about_others(view: &View, members: &SeqSet, subject: &str) -> Result<SeqSet> {
-    let (mut others, mut unnamed, mut reader) = (Vec::new(), SeqSet::default(), Reader::default());
-    for seq in members.iter() {
-        let record = reader.read(view, seq)?;
-        let subjects = record.subjects();
-        if !matches!(record.body_state(), BodyState::Present(_))
-            || subjects.iter().any(|named| named != subject)
-        {
-            others.push(seq);
-        } else if subjects.is_empty() {
-            unnamed.insert(seq);
-        }
-    }
+    let (mut others, mut unnamed) = (Vec::new(), SeqSet::default());
+    view.reader().for_each(members.iter(), |record, _| {
+        let mut subjects = record.body.subjects_of(Kind::of(record.stated.header.kind)).peekable();
+        unnamed.extend(subjects.peek().is_none().then_some(record.stamp.seq));
+        let is_others = !matches!(record.stamp.body, BodyState::Present(_))
+            || subjects.any(|named| named != subject);
+        others.extend(is_others.then_some(record.stamp.seq));
+        Ok::<_, Error>(())
+    })?;
     Ok(Walk::new(others, Direction::Down).within(unnamed).reach(view)?)
 }

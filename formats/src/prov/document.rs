@@ -6,7 +6,6 @@ use std::{
 };
 
 use foldhash::HashMap;
-use serde_json::value::RawValue;
 use whyledger_schema::{Code, Fault, json};
 
 use super::names::Scope;
@@ -44,7 +43,7 @@ pub(super) fn is_known_key(key: &str) -> bool {
         .any(|known| *known == key)
 }
 
-type Members<'a> = Vec<(Cow<'a, str>, &'a RawValue)>;
+type Members<'a> = Vec<(Cow<'a, str>, &'a str)>;
 
 /// An entity that the document declares, or says the origin of. Other things are named by IRI.
 #[derive(Default)]
@@ -54,7 +53,7 @@ pub(super) struct Entity<'a> {
     pub name: String,
     pub pointer: String,
     /// The attributes of each declaration.
-    pub statements: Vec<&'a RawValue>,
+    pub statements: Vec<&'a str>,
     pub derived_from: Vec<String>,
     pub generated_by: Vec<String>,
     pub generated_at: Vec<String>,
@@ -83,7 +82,9 @@ pub(super) struct Document<'a> {
 }
 
 fn object<'a>(json: &'a str, pointer: &str) -> Result<Members<'a>, Fault> {
-    json::members(json).ok_or_else(|| wrong_type(json, pointer, "an object"))
+    json.starts_with('{')
+        .then(|| json::members(json).collect())
+        .ok_or_else(|| wrong_type(json, pointer, "an object"))
 }
 
 fn wrong_type(json: &str, pointer: &str, expected: &str) -> Fault {
@@ -95,17 +96,13 @@ fn wrong_type(json: &str, pointer: &str, expected: &str) -> Fault {
 }
 
 /// One value, or each of an array of them.
-fn each(json: &RawValue) -> Vec<&RawValue> {
-    json.get()
-        .starts_with('[')
-        .then(|| json::elements(json.get()))
-        .flatten()
-        .unwrap_or_else(|| vec![json])
+fn each(json: &str) -> impl Iterator<Item = &str> {
+    json::elements(json).chain((!json.starts_with('[')).then_some(json))
 }
 
 /// The text of a string or of a typed literal.
-fn literal(json: &RawValue) -> Option<Cow<'_, str>> {
-    json::text(json.get()).or_else(|| json::text(json::member(json.get(), "$")?))
+fn literal(json: &str) -> Option<Cow<'_, str>> {
+    json::text(json).or_else(|| json::text(json::member(json, "$")?))
 }
 
 /// One statement: the attributes of a node or a relation.
@@ -116,10 +113,10 @@ struct Statement<'a, 's> {
 }
 
 impl<'a> Statement<'a, '_> {
-    fn values(&self, local: &str) -> impl Iterator<Item = (&str, &'a RawValue)> {
+    fn values(&self, local: &str) -> impl Iterator<Item = (&str, &'a str)> {
         let attributes =
             self.attributes.iter().filter(move |(key, _)| self.scope.is_prov(key, local));
-        attributes.flat_map(|(key, json)| each(json).into_iter().map(move |value| (&**key, value)))
+        attributes.flat_map(|(key, json)| each(json).map(move |value| (&**key, value)))
     }
 
     fn texts(&self, local: &str) -> impl Iterator<Item = String> {
@@ -128,11 +125,11 @@ impl<'a> Statement<'a, '_> {
 
     /// The names in a field of a relation.
     fn names(&self, local: &str) -> Result<Vec<Cow<'a, str>>, Fault> {
-        let given = self.values(local).filter(|(_, value)| value.get() != "null");
+        let given = self.values(local).filter(|(_, value)| *value != "null");
         given
             .map(|(key, value)| {
                 literal(value).ok_or_else(|| {
-                    wrong_type(value.get(), &json::pointer(self.pointer, key), "a qualified name")
+                    wrong_type(value, &json::pointer(self.pointer, key), "a qualified name")
                 })
             })
             .collect()
@@ -145,11 +142,11 @@ impl<'a> Statement<'a, '_> {
 
 impl<'a> Document<'a> {
     pub fn parse(json: &'a str) -> Result<Self, Fault> {
-        if let Some(key) =
-            ["@context", "@graph"].into_iter().find(|key| json::member(json, key).is_some())
+        if let Some((key, _)) =
+            json::members(json).find(|(key, _)| key == "@context" || key == "@graph")
         {
             let why = "this is PROV-JSONLD; convert it to PROV-JSON first";
-            return Err(Fault::new(Code::InvalidDocument, json::pointer("", key), why));
+            return Err(Fault::new(Code::InvalidDocument, json::pointer("", &key), why));
         }
         let mut document = Self::default();
         document.container(json, "", None)?;
@@ -167,10 +164,9 @@ impl<'a> Document<'a> {
         let mut scope = Scope { outer, ..Scope::default() };
         for (key, prefixes) in members.iter().filter(|(key, _)| key == "prefix") {
             let pointer = json::pointer(pointer, key);
-            for (prefix, iri) in object(prefixes.get(), &pointer)? {
-                let iri = json::text(iri.get()).ok_or_else(|| {
-                    wrong_type(iri.get(), &json::pointer(&pointer, &prefix), "an IRI")
-                })?;
+            for (prefix, iri) in object(prefixes, &pointer)? {
+                let iri = json::text(iri)
+                    .ok_or_else(|| wrong_type(iri, &json::pointer(&pointer, &prefix), "an IRI"))?;
                 scope.prefixes.insert(
                     if prefix == "default" { String::new() } else { prefix.into() },
                     iri.into(),
@@ -188,7 +184,7 @@ impl<'a> Document<'a> {
                 self.pass_over(&key, "PROV-JSON does not define it");
                 continue;
             }
-            for (id, content) in object(section.get(), &pointer)? {
+            for (id, content) in object(section, &pointer)? {
                 let pointer = json::pointer(&pointer, &id);
                 match &*key {
                     "bundle" if outer.is_some() => {
@@ -198,10 +194,10 @@ impl<'a> Document<'a> {
                             "a bundle cannot hold another",
                         ));
                     }
-                    "bundle" => self.container(content.get(), &pointer, Some(&scope))?,
-                    _ => each(content).into_iter().try_for_each(|json| {
+                    "bundle" => self.container(content, &pointer, Some(&scope))?,
+                    _ => each(content).try_for_each(|json| {
                         let statement = Statement {
-                            attributes: object(json.get(), &pointer)?,
+                            attributes: object(json, &pointer)?,
                             scope: &scope,
                             pointer: &pointer,
                         };
@@ -217,7 +213,7 @@ impl<'a> Document<'a> {
         &mut self,
         key: &str,
         id: &str,
-        json: &'a RawValue,
+        json: &'a str,
         statement: &Statement<'a, '_>,
     ) -> Result<(), Fault> {
         let iri = || statement.scope.expand(id).into_owned();

@@ -4,11 +4,12 @@
 use std::{
     borrow::Cow,
     collections::{BTreeMap, BTreeSet},
+    rc::Rc,
 };
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use whyledger_schema::{
-    BodyState, ProducerType, Record,
+    BodyState, ProducerType, RecordRef,
     json::{self, write_integer, write_string, write_value},
 };
 
@@ -42,7 +43,8 @@ pub struct Writer {
     section: Option<Section>,
     statements: u64,
     is_section_empty: bool,
-    producers: BTreeSet<String>,
+    /// Each with its qualified name.
+    producers: BTreeMap<String, Rc<str>>,
     schemes: BTreeSet<String>,
 }
 
@@ -62,18 +64,18 @@ impl Writer {
     }
 
     /// Appends what the current section says of `record`.
-    pub fn record(&mut self, record: &Record, out: &mut Vec<u8>) {
-        let name = self.name(record.id());
+    pub fn record(&mut self, record: &RecordRef<'_>, out: &mut Vec<u8>) {
+        let name = self.name(record.stated.header.id);
         match self.section {
             Some(Section::Entity) | None => self.entity(&name, record, out),
             Some(Section::Derivation) => {
                 let late = record
-                    .late_parents()
+                    .late_parents
                     .iter()
                     .map(|parent| (&**parent, r#","whyledger:late":true"#));
                 let revision = r#","prov:type":{"$":"prov:Revision","type":"prov:QUALIFIED_NAME"}"#;
-                let stated = record.derived_from().map(|parent| {
-                    (parent, if record.supersedes() == Some(parent) { revision } else { "" })
+                let stated = record.stated.parents.iter().copied().map(|parent| {
+                    (parent, if record.stated.supersedes == Some(parent) { revision } else { "" })
                 });
                 for (parent, more) in stated.chain(late) {
                     let parent = self.name(parent);
@@ -85,17 +87,17 @@ impl Writer {
                 }
             }
             Some(Section::Attribution) => {
-                if !self.producers.contains(record.produced_by()) {
-                    self.producers.insert(record.produced_by().into());
-                }
-                self.relation(
-                    [("prov:entity", &name), ("prov:agent", &agent_name(record.produced_by()))],
-                    "",
-                    out,
-                );
+                let producer = record.stated.header.producer;
+                let agent = self.producers.get(producer).cloned().unwrap_or_else(|| {
+                    self.producers
+                        .entry(producer.into())
+                        .or_insert_with(|| agent_name(producer).into())
+                        .clone()
+                });
+                self.relation([("prov:entity", &name), ("prov:agent", &agent)], "", out);
             }
             Some(Section::Generation) => {
-                record.produced_at().inspect(|time| {
+                record.stated.header.produced_at.inspect(|time| {
                     self.relation([("prov:entity", &name), ("prov:time", time)], "", out)
                 });
             }
@@ -107,12 +109,12 @@ impl Writer {
     pub fn finish(mut self, origin: &str, out: &mut Vec<u8>) {
         out.extend_from_slice(b"\n},\"agent\":{");
         self.is_section_empty = true;
-        for producer in std::mem::take(&mut self.producers) {
+        for (producer, agent) in std::mem::take(&mut self.producers) {
             let is_person = matches!(
                 ProducerType::of(&producer),
                 Some(ProducerType::Reviewer | ProducerType::User)
             );
-            self.key(&agent_name(&producer), out);
+            self.key(&agent, out);
             out.extend_from_slice(br#"{"prov:type":{"type":"prov:QUALIFIED_NAME","$":"#);
             write_string(out, if is_person { "prov:Person" } else { "prov:SoftwareAgent" });
             out.extend_from_slice(br#"},"prov:label":"#);
@@ -158,19 +160,26 @@ impl Writer {
         }
     }
 
-    fn key(&mut self, key: &str, out: &mut Vec<u8>) {
+    fn separate(&mut self, out: &mut Vec<u8>) {
         out.extend_from_slice(if std::mem::take(&mut self.is_section_empty) {
             b"\n"
         } else {
             b",\n"
         });
+    }
+
+    fn key(&mut self, key: &str, out: &mut Vec<u8>) {
+        self.separate(out);
         write_string(out, key);
         out.push(b':');
     }
 
     fn relation(&mut self, fields: [(&str, &str); 2], more: &str, out: &mut Vec<u8>) {
         self.statements += 1;
-        self.key(&format!("_:s{}", self.statements), out);
+        self.separate(out);
+        out.extend_from_slice(b"\"_:s");
+        write_integer(out, self.statements);
+        out.extend_from_slice(b"\":");
         for (opening, (field, value)) in [b'{', b','].into_iter().zip(fields) {
             out.push(opening);
             write_string(out, field);
@@ -181,29 +190,29 @@ impl Writer {
         out.push(b'}');
     }
 
-    fn entity(&mut self, name: &str, record: &Record, out: &mut Vec<u8>) {
+    fn entity(&mut self, name: &str, record: &RecordRef<'_>, out: &mut Vec<u8>) {
         self.key(name, out);
         out.extend_from_slice(br#"{"whyledger:seq":"#);
-        write_integer(out, record.seq());
+        write_integer(out, record.stamp.seq);
         let (body, rationale, hash) =
-            (record.body(), json::text(record.body().rationale), record.hash().to_string());
-        let withheld = match record.body_state() {
+            (record.body, json::text(record.body.rationale), record.stamp.hash.to_string());
+        let withheld = match record.stamp.body {
             BodyState::Present(_) => "",
             BodyState::Erased => "erased",
             BodyState::Hidden => "hidden",
         };
         // PROV has no nested values, so JSON is carried as its text.
         let texts = [
-            ("id", record.id()),
-            ("kind", record.kind()),
+            ("id", record.stated.header.id),
+            ("kind", record.stated.header.kind),
             ("value", body.value),
             ("rationale", rationale.as_deref().unwrap_or_default()),
             ("details", body.details),
             ("subjects", body.subjects),
             ("labels", body.labels),
             ("withheld", withheld),
-            ("visibility", record.visibility().name()),
-            ("recordedAt", record.recorded_at()),
+            ("visibility", record.stamp.level.name()),
+            ("recordedAt", record.recorded_at),
             ("hash", &hash),
         ];
         for (term, text) in texts.into_iter().filter(|(_, text)| !text.is_empty()) {
@@ -212,7 +221,7 @@ impl Writer {
                 .for_each(|piece| out.extend_from_slice(piece.as_bytes()));
             write_string(out, text);
         }
-        if let Some(confidence) = record.confidence() {
+        if let Some(confidence) = record.stated.header.confidence {
             out.extend_from_slice(br#","whyledger:confidence":{"type":"xsd:double","$":""#);
             write_value(out, &confidence);
             out.extend_from_slice(br#""}"#);

@@ -9,7 +9,6 @@ mod export;
 mod names;
 mod records;
 
-use serde_json::value::RawValue;
 use whyledger_schema::{Fault, json};
 
 pub use self::export::{Section, Writer};
@@ -17,13 +16,13 @@ use crate::Import;
 
 /// Whether `document` has the top-level members of PROV-JSON, or of PROV-JSONLD, which is then
 /// refused by name.
-pub(crate) fn recognises(document: &RawValue) -> bool {
-    json::members(document.get()).is_some_and(|members| {
-        members.is_empty()
-            || members.iter().any(|(key, _)| key == "@context" || document::is_known_key(key))
-    })
+pub(crate) fn recognises(document: &str) -> bool {
+    let mut keys = json::members(document).map(|(key, _)| key).peekable();
+    document.starts_with('{')
+        && (keys.peek().is_none()
+            || keys.any(|key| key == "@context" || document::is_known_key(&key)))
 }
 
-pub(crate) fn read(document: &RawValue) -> Result<Import<'_>, Fault> {
-    records::from_document(document::Document::parse(document.get())?, document)
+pub(crate) fn read(document: &str) -> Result<Import<'_>, Fault> {
+    records::from_document(document::Document::parse(document)?, document)
 }

@@ -1,7 +1,7 @@
 //! Turns a document's entities into records, inventing nothing that it does not say.
 
 use foldhash::HashSet;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 use whyledger_schema::{Code, Fault, GapCode, Producer, ProducerType, Signal, json::excerpt, time};
 
 use super::document::{Activity, Document, Entity};
@@ -14,7 +14,7 @@ const LABEL_CHARS: usize = 200;
 
 pub(super) fn from_document<'a>(
     document: Document<'a>,
-    json: &'a RawValue,
+    json: &'a str,
 ) -> Result<Import<'a>, Fault> {
     let inputs = |entity: &Entity<'_>| {
         activities(&document, entity).map(|activity| activity.used.len()).sum::<usize>()
@@ -28,9 +28,13 @@ pub(super) fn from_document<'a>(
         return Err(Fault::new(Code::TooLarge, "", why));
     }
 
-    let mut source =
-        Signal::new(json, None, ADAPTER.parse()?, "A PROV-JSON document, kept as it was imported")
-            .kind("evidence");
+    let mut source = Signal::new(
+        serde_json::from_str(json).map_err(|error| invalid("", &error))?,
+        None,
+        ADAPTER.parse()?,
+        "A PROV-JSON document, kept as it was imported",
+    )
+    .kind("evidence");
     source.provenance.produced_at = None;
     let note = |((key, why), count): (&(String, &str), &usize)| {
         format!("{count} under {} stayed in the source document only: {why}", excerpt(key))
@@ -45,6 +49,10 @@ pub(super) fn from_document<'a>(
             .collect::<Result<_, _>>()?,
         notes: document.passed_over.iter().map(note).collect(),
     })
+}
+
+fn invalid(pointer: &str, error: &serde_json::Error) -> Fault {
+    Fault::new(Code::InvalidJson, pointer, error.to_string())
 }
 
 /// The prefixes that abbreviate an entity's id. They are kept for good, as ids are.
@@ -84,12 +92,11 @@ fn item(document: &Document<'_>, entity: &Entity<'_>) -> Result<Item, Fault> {
     let gaps = producer.is_none().then_some(unattributed).into_iter().collect();
 
     let value = match &entity.statements[..] {
-        [] => to_raw_value(&serde_json::Map::new()),
-        [only] => to_raw_value(only),
-        several => to_raw_value(several),
+        [] => "{}".into(),
+        [only] => (*only).into(),
+        several => format!("[{}]", several.join(",")),
     };
-    let value = value
-        .map_err(|error| Fault::new(Code::InvalidDocument, &entity.pointer, error.to_string()))?;
+    let value = RawValue::from_string(value).map_err(|error| invalid(&entity.pointer, &error))?;
     let stated = distinct(&entity.derived_from).len();
     let parents = distinct(
         entity.derived_from.iter().chain(activities.clone().flat_map(|activity| &activity.used)),

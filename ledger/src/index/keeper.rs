@@ -92,6 +92,20 @@ impl Keeper {
         }
     }
 
+    /// Writes out the tail however short it is, so that the next process replays nothing.
+    pub fn write_tail(&self) {
+        let _updating = self.updating.lock();
+        let current = self.current.read().clone();
+        if let Some(mut snapshot) = self
+            .assemble(&current)
+            .ok()
+            .filter(|snapshot| tail_start(snapshot) < snapshot.runs.len())
+        {
+            self.merge_newest(&mut snapshot, true);
+            self.publish(snapshot);
+        }
+    }
+
     /// Merges and writes out the newest runs if that is due. Readers go on meanwhile.
     pub fn tidy(&self) {
         let _updating = self.updating.lock();

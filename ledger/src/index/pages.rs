@@ -28,6 +28,19 @@ pub(super) struct Mapped {
 }
 
 impl Words {
+    /// `None` if the word is damaged.
+    #[inline(always)]
+    pub fn word(&self, index: usize) -> Option<u64> {
+        match self {
+            Self::Memory(all) => all.get(index).copied(),
+            Self::Mapped(mapped) => {
+                let word =
+                    *mapped.map.as_chunks().0.get(index).filter(|_| index < mapped.data_words)?;
+                mapped.check(index / PAGE_WORDS).map(|()| u64::from_ne_bytes(word))
+            }
+        }
+    }
+
     /// `None` if the words are damaged.
     #[inline]
     pub fn get(&self, words: Range<usize>) -> Option<&[u64]> {
@@ -59,16 +72,23 @@ impl Mapped {
     fn get(&self, words: Range<usize>) -> Option<&[u64]> {
         let all: &[u64] = bytemuck::cast_slice(&self.map);
         let wanted = all[..self.data_words].get(words.clone())?;
-        for page in words.start / PAGE_WORDS..words.end.div_ceil(PAGE_WORDS) {
-            if self.checked[page / 64].load(Relaxed) >> (page % 64) & 1 == 0 {
-                self.check(all, page)?;
-            }
-        }
+        (words.start / PAGE_WORDS..words.end.div_ceil(PAGE_WORDS))
+            .try_for_each(|page| self.check(page))?;
         Some(wanted)
     }
 
+    #[inline(always)]
+    fn check(&self, page: usize) -> Option<()> {
+        if self.checked[page / 64].load(Relaxed) >> (page % 64) & 1 == 1 {
+            Some(())
+        } else {
+            self.first_check(page)
+        }
+    }
+
     #[cold]
-    fn check(&self, all: &[u64], page: usize) -> Option<()> {
+    fn first_check(&self, page: usize) -> Option<()> {
+        let all: &[u64] = bytemuck::cast_slice(&self.map);
         let words = &all[page * PAGE_WORDS..self.data_words.min((page + 1) * PAGE_WORDS)];
         (page_checksum(self.seed, page, words) == all[self.data_words + page]).then(|| {
             self.checked[page / 64].fetch_or(1 << (page % 64), Relaxed);

@@ -88,7 +88,7 @@ pub(crate) struct Run {
     shape: Shape,
     words: Words,
     /// The inode of its file, if it has one.
-    pub(super) inode: Option<u64>,
+    pub inode: Option<u64>,
     /// The same run made anew from the log, once this one has proved damaged.
     pub replacement: OnceLock<Box<Run>>,
 }
@@ -160,12 +160,17 @@ impl Run {
         self.words.get(start.wrapping_add(words.start)..start.wrapping_add(words.end))
     }
 
+    #[inline(always)]
+    pub fn word(&self, column: Column, row: usize) -> Option<u64> {
+        self.words.word((self.shape.columns[column.0][0] as usize).wrapping_add(row))
+    }
+
     #[inline]
     pub fn has_postings(&self, table: Table) -> bool {
         !self.shape.tables[table.0].is_empty()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, table: Table, key: u32) -> Option<Postings<'_>> {
         self.shape.tables[table.0].find(&self.words, key).map(Postings)
     }

@@ -93,26 +93,40 @@ impl TableShape {
         )
     }
 
-    /// The directory words of a bucket and the next.
+    /// The directory's word for a bucket.
+    #[inline(always)]
+    fn directory(&self, words: &Words, bucket: usize) -> Option<u64> {
+        words.word((self.offset.wrapping_add(self.postings) as usize).wrapping_add(bucket))
+    }
+
+    /// Where a bucket starts, and its postings.
     #[inline]
-    fn directory(&self, words: &Words, bucket: usize) -> Option<[u64; 2]> {
-        let at = (self.postings as usize).wrapping_add(bucket);
-        self.slice(words, at, at.wrapping_add(2))?.try_into().ok()
+    fn postings_of<'a>(&self, words: &'a Words, bucket: usize) -> Option<(usize, &'a [u64])> {
+        let (start, end) = (
+            self.directory(words, bucket)? as u32 as usize,
+            self.directory(words, bucket + 1)? as u32 as usize,
+        );
+        Some((start, self.slice(words, start, end)?))
     }
 
     pub fn all<'a>(&self, words: &'a Words) -> Option<&'a [u64]> {
         self.slice(words, 0, self.postings as usize)
     }
 
-    #[inline]
+    /// Most look-ups end at the zones or the filter, so only that much is inlined.
+    #[inline(always)]
     pub fn find<'a>(&self, words: &'a Words, key: u32) -> Option<&'a [u64]> {
-        let Some(bucket) = self.bucket(key) else { return Some(&[]) };
-        let [this, next] = self.directory(words, bucket)?;
-        if !this & filter_bits(key) != 0 {
-            return Some(&[]);
+        match self.bucket(key) {
+            Some(bucket) if !self.directory(words, bucket)? & filter_bits(key) == 0 => {
+                self.find_in(words, bucket, key)
+            }
+            _ => Some(&[]),
         }
-        let bucket = self.slice(words, this as u32 as usize, next as u32 as usize)?;
-        let from = &bucket[bucket.partition_point(|posting| key_of(*posting) < key)..];
+    }
+
+    fn find_in<'a>(&self, words: &'a Words, bucket: usize, key: u32) -> Option<&'a [u64]> {
+        let (_, postings) = self.postings_of(words, bucket)?;
+        let from = &postings[postings.partition_point(|posting| key_of(*posting) < key)..];
         Some(&from[..from.partition_point(|posting| key_of(*posting) == key)])
     }
 
@@ -129,13 +143,8 @@ impl TableShape {
         let zone =
             self.zones.iter().find(|zone| zone.first_key <= zone.last_key && key <= zone.last_key);
         let Some(zone) = zone else { return Some(self.postings as usize) };
-        let [start, end] = self
-            .directory(words, zone.bucket(key.max(zone.first_key))?)?
-            .map(|word| word as u32 as usize);
-        Some(
-            start
-                + self.slice(words, start, end)?.partition_point(|posting| key_of(*posting) < key),
-        )
+        let (start, postings) = self.postings_of(words, zone.bucket(key.max(zone.first_key))?)?;
+        Some(start + postings.partition_point(|posting| key_of(*posting) < key))
     }
 
     /// Merges sorted `inputs` into `sink`, for a run that starts at the record `pivot`.

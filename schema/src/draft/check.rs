@@ -1,6 +1,6 @@
 //! The rules of one record. Every fault is reported, not only the first.
 
-use std::{borrow::Cow, collections::HashSet};
+use std::{borrow::Cow, collections::HashSet, hash::Hash};
 
 use super::{Author, Draft};
 use crate::{
@@ -18,12 +18,8 @@ const PRODUCER: &str = "/provenance/producedBy";
 const PARENTS: &str = "/provenance/derivedFrom";
 
 impl Draft {
-    pub(crate) fn check(
-        members: Members<'_>,
-        size_bytes: usize,
-        author: Author,
-    ) -> Result<Self, Vec<Fault>> {
-        if size_bytes > limits::RECORD_BYTES {
+    pub(crate) fn check(members: &Members<'_>, author: Author) -> Result<Self, Vec<Fault>> {
+        if members.size_bytes > limits::RECORD_BYTES {
             return Err(vec![crate::input::too_large()]);
         }
         if !members.is_object {
@@ -31,7 +27,7 @@ impl Draft {
         }
         let mut checker =
             Checker { faults: members.faults.clone(), author, listed_positions: None };
-        match checker.record(&members, size_bytes) {
+        match checker.record(members) {
             Some(draft) if checker.faults.is_empty() => Ok(draft),
             _ => Err(checker.faults),
         }
@@ -51,7 +47,7 @@ fn given(json: Option<&str>) -> Option<&str> {
 }
 
 impl Checker {
-    fn record(&mut self, members: &Members<'_>, size_bytes: usize) -> Option<Draft> {
+    fn record(&mut self, members: &Members<'_>) -> Option<Draft> {
         let id = given(members.id).and_then(|id| self.id(id, || "/id".into()));
         let kind_name =
             given(members.kind).map_or(Some("signal".into()), |kind| self.text(kind, "/kind"));
@@ -86,9 +82,7 @@ impl Checker {
             confidence,
             visibility: visibility.unwrap_or_default(),
         };
-        let mut content = Content::default();
-        content.text.reserve(size_bytes);
-        content.restart(&header, supersedes.as_deref());
+        let mut content = Content::starting(&header, supersedes.as_deref(), members.size_bytes);
         let parent_count =
             self.parents(given(members.derived_from), supersedes.as_deref(), &mut content);
         self.body_part(&mut content, Part::Value, value, "/value");
@@ -96,7 +90,6 @@ impl Checker {
         self.collection(&mut content, Part::Details, members.details, "/provenance/details", "{}");
         self.collection(&mut content, Part::Subjects, members.subjects, "/subjects", "[]");
         self.collection(&mut content, Part::Labels, members.labels, "/labels", "{}");
-        content.close(Part::Control);
         self.labels(content.part(Part::Labels));
         self.subjects(&content, kind);
 
@@ -147,9 +140,6 @@ impl Checker {
 
     #[cold]
     fn wrong_type<T>(&mut self, json: &str, pointer: &str, expected: &str) -> Option<T> {
-        if json.starts_with('"') && json::text(json).is_none() {
-            return self.keep(Err(json::lone_surrogate(pointer)));
-        }
         self.refuse(
             Code::WrongType,
             pointer,
@@ -246,7 +236,7 @@ impl Checker {
     fn rationale<'a>(&mut self, json: Option<&'a str>) -> Option<&'a str> {
         const POINTER: &str = "/provenance/rationale";
         let json = self.required(json, POINTER)?;
-        if self.text(json, POINTER)?.trim().is_empty() {
+        if self.text(json, POINTER)?.chars().all(char::is_whitespace) {
             return self.refuse(Code::InvalidValue, POINTER, "the rationale is blank; say why");
         }
         Some(json)
@@ -261,24 +251,26 @@ impl Checker {
     ) -> Option<usize> {
         let faults_before = self.faults.len();
         let listed = json.and_then(|json| {
-            json::elements(json).or_else(|| self.wrong_type(json, PARENTS, "a list of ids"))
+            if json.starts_with('[') {
+                Some(json)
+            } else {
+                self.wrong_type(json, PARENTS, "a list of ids")
+            }
         });
-        let listed = listed.iter().flatten().enumerate();
-        let mut ids: Vec<_> = listed
-            .filter_map(|(index, id)| self.id(id.get(), || format!("{PARENTS}/{index}")))
-            .collect();
+        let listed = json::elements(listed.unwrap_or_default()).enumerate();
+        let mut ids: Vec<_> =
+            listed.filter_map(|(index, id)| self.id(id, || format!("{PARENTS}/{index}"))).collect();
         let listed_count = ids.len();
         ids.extend(supersedes.map(Cow::Borrowed));
         let firsts = || {
             let mut repeats = Repeats::default();
-            ids.iter().enumerate().filter(move |(_, id)| !repeats.seen(id))
+            ids.iter().enumerate().filter(move |(_, id)| !repeats.seen(&***id))
         };
-        let count = firsts().map(|(_, id)| content.push_parent(id)).fold(0, |count, ()| count + 1);
+        let count = content.push_ids(Part::Parents, firsts().map(|(_, id)| &**id));
         if count != listed_count || supersedes.is_some() {
             let positions = firsts().map(|(position, _)| position);
             self.listed_positions = Some(positions.take_while(|at| *at < listed_count).collect());
         }
-        content.close(Part::Parents);
         (self.faults.len() == faults_before).then_some(count)
     }
 
@@ -310,40 +302,32 @@ impl Checker {
         self.body_part(content, part, json.filter(has_members), pointer);
     }
 
-    fn tag_count(&mut self, count: usize, pointer: &str) -> Option<()> {
-        if count > limits::TAGS {
-            return self.refuse(
-                Code::TooLarge,
-                pointer,
-                format!("a record has at most {}", limits::TAGS),
+    /// A subject, or a label's key or value, that is the `index`th of its record.
+    fn tag(&mut self, text: &str, index: usize, pointer: impl Fn() -> String) -> Option<()> {
+        if text.len() > limits::NAME_BYTES || index >= limits::TAGS {
+            let why = format!(
+                "a record has at most {} subjects and as many labels, of {} bytes each",
+                limits::TAGS,
+                limits::NAME_BYTES
             );
-        }
-        Some(())
-    }
-
-    fn tag(&mut self, text: &str, pointer: impl Fn() -> String) -> Option<()> {
-        if text.len() > limits::NAME_BYTES {
-            let why = format!("subjects and labels have at most {} bytes each", limits::NAME_BYTES);
             return self.refuse(Code::TooLarge, pointer(), why);
         }
         Some(())
     }
 
     fn labels(&mut self, json: &str) -> Option<()> {
-        let labels = json::members(Some(json).filter(|json| !json.is_empty())?)?;
-        self.tag_count(labels.len(), "/labels")?;
         let mut repeats = Repeats::default();
-        for (key, value) in &labels {
-            let pointer = || json::pointer("/labels", key);
-            let text = json::text(value.get())
-                .or_else(|| self.wrong_type(value.get(), &pointer(), "a string"))?;
-            self.tag(key, pointer)?;
-            self.tag(&text, pointer)?;
-            if repeats.seen(key) {
+        for (index, (key, value)) in json::members(json).enumerate() {
+            let pointer = || json::pointer("/labels", &key);
+            let text =
+                json::text(value).or_else(|| self.wrong_type(value, &pointer(), "a string"))?;
+            self.tag(&key, index, pointer)?;
+            self.tag(&text, index, pointer)?;
+            if repeats.seen(key.clone()) {
                 return self.refuse(
                     Code::RepeatedMember,
                     pointer(),
-                    format!("{} is given twice", excerpt(key)),
+                    format!("{} is given twice", excerpt(&key)),
                 );
             }
         }
@@ -351,16 +335,14 @@ impl Checker {
     }
 
     fn subjects(&mut self, content: &Content, kind: Option<Kind>) -> Option<()> {
-        let listed = content.optional(Part::Subjects).and_then(json::elements).unwrap_or_default();
-        self.tag_count(listed.len(), "/subjects")?;
-        for (index, json) in listed.into_iter().map(|subject| subject.get()).enumerate() {
+        for (index, json) in json::elements(content.part(Part::Subjects)).enumerate() {
             let pointer = || format!("/subjects/{index}");
             let subject =
                 json::text(json).or_else(|| self.wrong_type(json, &pointer(), "a string"))?;
-            if subject.trim().is_empty() {
+            if subject.chars().all(char::is_whitespace) {
                 return self.refuse(Code::InvalidValue, pointer(), "a subject cannot be blank");
             }
-            self.tag(&subject, pointer)?;
+            self.tag(&subject, index, pointer)?;
             self.keep_out_of_id(content.id(), &subject)?;
         }
         let candidate = kind
@@ -421,14 +403,19 @@ impl Checker {
 
 /// Spots repeats, with no allocation for the short lists that most records have.
 #[derive(Default)]
-struct Repeats<'a> {
-    first: [Option<&'a str>; 8],
-    rest: Option<HashSet<&'a str>>,
+struct Repeats<T> {
+    first: [Option<T>; 6],
+    rest: Option<HashSet<T>>,
 }
 
-impl<'a> Repeats<'a> {
-    fn seen(&mut self, text: &'a str) -> bool {
-        match self.first.iter_mut().find(|slot| slot.is_none_or(|earlier| earlier == text)) {
+impl<T: Eq + Hash> Repeats<T> {
+    #[inline]
+    fn seen(&mut self, text: T) -> bool {
+        match self
+            .first
+            .iter_mut()
+            .find(|slot| slot.as_ref().is_none_or(|earlier| *earlier == text))
+        {
             Some(slot) => slot.replace(text).is_some(),
             None => !self.rest.get_or_insert_default().insert(text),
         }

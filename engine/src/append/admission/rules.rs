@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use whyledger_ledger::{BodyBuffer, Entries, Entry, Parent, Sealed};
 use whyledger_schema::{
-    Body, Code, Control, Draft, Fault, GapCode, Hash, Kind, ProducerType, Receipt, Record, Seq,
-    Stamp,
+    Code, Control, Draft, Fault, GapCode, Hash, Kind, ProducerType, Receipt, Seq, Stated,
     json::excerpt,
     time::{self, Micros, SECOND},
 };
@@ -36,13 +35,14 @@ impl Admission<'_, '_> {
     pub(super) fn stage(
         &mut self,
         record: &Sealed,
+        may_be_stored: bool,
         signed: Option<&(Arc<SignedGroup>, u32)>,
         mut control: Option<Control>,
     ) -> Result<Verdict> {
         if let Some(fault) = self.check_producer(record)? {
             return Ok(Verdict::Refused(fault));
         }
-        if let Some(stored) = self.transaction.find(record.id())? {
+        if let Some(stored) = self.transaction.find_if(record.id(), may_be_stored)? {
             // The signature's record, once staged, has said which of its statements are retries.
             let signature = signed.and_then(|(group, _)| {
                 self.signatures
@@ -154,9 +154,13 @@ impl Admission<'_, '_> {
     /// The same id again is a retry if it says the same, and otherwise a conflict.
     fn retry(&self, record: &Sealed, entry: &Entry<'_>) -> Result<Verdict> {
         let marks = self.stored_marks(entry.seq)?;
-        let mut stored = Record::default();
-        self.transaction.begin_record(entry, &entry.links()?, &mut stored)?;
-        stored.finish(&Body::default(), "", Stamp::default());
+        let (links, id) = (entry.links()?, |seq| self.transaction.id(seq));
+        let parents = &links.parents().map(id).collect::<Result<Vec<_>, _>>()?;
+        let stored = Stated {
+            header: entry.header,
+            supersedes: links.supersedes.map(id).transpose()?,
+            parents,
+        };
         let difference = match record.header_difference(&stored) {
             None if marks.erasure.is_none() => {
                 let mut buffer = BodyBuffer::default();
@@ -264,6 +268,17 @@ impl Admission<'_, '_> {
 
 #[inline]
 fn is_inverted(record: &Sealed, parent: &Entry<'_>) -> bool {
-    let times = record.produced_micros().zip(parent.header.produced_at.and_then(time::micros));
-    times.is_some_and(|(child, parent)| child + CLOCK_TOLERANCE < parent)
+    let Some((childs, parents)) = record.produced_at().zip(parent.header.produced_at) else {
+        return false;
+    };
+    // Times in UTC of one length sort as text, which spares parsing nearly every parent's.
+    let is_plainly_later = childs.len() == parents.len()
+        && childs.ends_with('Z')
+        && parents.ends_with('Z')
+        && childs >= parents;
+    !is_plainly_later
+        && record
+            .produced_micros()
+            .zip(time::micros(parents))
+            .is_some_and(|(child, parent)| child + CLOCK_TOLERANCE < parent)
 }

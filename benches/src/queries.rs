@@ -17,6 +17,7 @@ use crate::{
 };
 
 const QUERIES: usize = 20_000;
+const REPLY_BYTES: usize = 96 << 10;
 const COMPARED: usize = 500;
 const PRODUCER: &str = "agent:report-writer";
 /// The workload has a record each second, so this holds about 100 of that producer's.
@@ -35,7 +36,7 @@ struct Question<'a> {
 
 fn json_array(statement: &mut Statement<'_>, arguments: &[String]) -> Result<Vec<u8>> {
     let (mut rows, mut json) =
-        (statement.query(params_from_iter(arguments))?, Vec::with_capacity(32 << 10));
+        (statement.query(params_from_iter(arguments))?, Vec::with_capacity(REPLY_BYTES));
     json.push(b'[');
     while let Some(row) = rows.next()? {
         json.extend((json.len() > 1).then_some(b','));
@@ -92,7 +93,11 @@ impl Question<'_> {
 pub fn run(setup: &Setup, ledger: &Ledger, database: &Database) -> Result {
     database.connection.execute_batch(SEARCH_INDEXES)?;
     let all = WalkOptions::default();
-    let find = |filter: Filter| Ok(ledger.find(&filter, &all)?.to_json()?);
+    let find = |filter: Filter| {
+        let mut json = Vec::with_capacity(REPLY_BYTES);
+        ledger.find_json(&filter, &all, &mut json, |_| Ok::<_, whyledger::Error>(()))?;
+        Ok(json)
+    };
     let (records, gaps) = (("records", "id"), ("gaps", "record"));
     let gap_sql = format!(
         "{UP} SELECT json_object('code', code, 'record', id, 'status', status, 'producer', producer)

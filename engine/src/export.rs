@@ -228,8 +228,9 @@ impl Export {
                 if !(is_graph && Kind::of(record.stated.header.kind).is_bookkeeping()) {
                     write(record, &mut sink.piece)?;
                 }
-                sink.record_written()
+                sink.record_written().map(|()| true)
             },
-        )
+        )?;
+        Ok(())
     }
 }

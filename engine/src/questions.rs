@@ -5,7 +5,7 @@ use whyledger_query::{
 };
 use whyledger_schema::{Kind, ProducerType, Record, Seq, json::excerpt};
 
-use crate::{Error, Ledger, Result, access::Right};
+use crate::{Error, Ledger, LogError, Result, access::Right};
 
 /// The record with this id, or else the one imported record with this qualified name.
 pub(crate) fn resolve(view: &View, id: &str) -> Result<Seq> {
@@ -101,6 +101,19 @@ impl Ledger {
     pub fn find(&self, filter: &Filter, options: &WalkOptions) -> Result<Chain> {
         check_filter(filter)?;
         Ok(self.narrowed_view(options)?.find(filter, options)?)
+    }
+
+    /// Appends the JSON of [`find`](Self::find) in one pass and in constant memory: `drain` is shown
+    /// `out` after each record, and may empty it.
+    pub fn find_json<E: From<Error> + From<LogError>>(
+        &self,
+        filter: &Filter,
+        options: &WalkOptions,
+        out: &mut Vec<u8>,
+        drain: impl FnMut(&mut Vec<u8>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        check_filter(filter)?;
+        self.narrowed_view(options)?.write_found(filter, options, out, drain)
     }
 
     /// The records that match, at depth 0, and all that derives from any of them.

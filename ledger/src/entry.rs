@@ -124,9 +124,20 @@ impl<'a> Links<'a> {
     /// The stated parents, in order. Each lies before the record.
     #[inline]
     pub fn parents(&self) -> impl Iterator<Item = Seq> + use<'a> {
-        let (seq, mut distances) = (self.seq, Cursor(self.parent_distances));
-        std::iter::from_fn(move || earlier(seq, distances.varint()?))
+        parents(self.seq, self.parent_distances)
     }
+
+    /// The same in their stored form, for [`parents`].
+    pub fn parent_distances(&self) -> &'a [u8] {
+        self.parent_distances
+    }
+}
+
+/// The parents of `seq`, from how far before it each lies, as varints. A zero ends them.
+#[inline]
+pub fn parents(seq: Seq, distances: &[u8]) -> impl Iterator<Item = Seq> {
+    let mut distances = Cursor(distances);
+    std::iter::from_fn(move || earlier(seq, distances.varint()?))
 }
 
 #[inline]
@@ -269,6 +280,7 @@ impl<'a> Entry<'a> {
     #[inline]
     fn read_body<'b>(&self, buffer: &'b mut BodyBuffer, expand: bool) -> Option<(Salt, Body<'b>)> {
         buffer.stored.clear();
+        buffer.stored.reserve(self.body_bytes.max(1024));
         buffer.stored.extend_from_slice(self.stored_body());
         let mut body = Cursor(&buffer.stored);
         let check = u32::from_le_bytes(*body.array()?);

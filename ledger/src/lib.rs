@@ -27,7 +27,7 @@ mod witness;
 
 pub use audit::{Audit, audit};
 pub use commit::{COMMIT_BYTES, Position};
-pub use entry::{BodyBuffer, Entries, Entry, Links};
+pub use entry::{BodyBuffer, Entries, Entry, Links, parents};
 pub use error::{Damage, Error, Result};
 pub use files::FileStore;
 pub use identity::Identity;
@@ -47,4 +47,19 @@ pub use witness::{WitnessRequest, witnessed};
 #[inline]
 fn checksum(seed: u64, bytes: &[u8]) -> u64 {
     twox_hash::XxHash3_64::oneshot_with_seed(seed, bytes)
+}
+
+/// Asks for the cache line of `byte` without waiting for it.
+#[inline(always)]
+#[allow(unsafe_code)]
+fn prefetch(byte: &u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it never faults or changes anything.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
+            std::ptr::from_ref(byte).cast(),
+        );
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    std::hint::black_box(*byte);
 }

@@ -8,28 +8,15 @@ use crate::{
     Entries, Entry, Error, Identity, Position, Result, Store,
     commit::entry_damage,
     entry::PREFIX_BYTES,
-    index::{Column, Folder, Layout, Postings, Run, TREE_LEVEL, Table, replay, stored_nodes},
+    index::{
+        Column, Folder, LOOK_UPS, Layout, Postings, Run, TREE_LEVEL, Table, replay, stored_nodes,
+    },
     merkle::{Frontier, Subtree, Subtrees},
 };
 
 const CACHE_LINE_BYTES: usize = 64;
 const USUAL_HEAD_BYTES: usize = 3 * CACHE_LINE_BYTES + 1;
 const USUAL_ENTRY_BYTES: usize = 6 * CACHE_LINE_BYTES + 1;
-
-/// Asks for the cache line of `byte` without waiting for it.
-#[inline(always)]
-#[allow(unsafe_code)]
-fn prefetch(byte: &u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has the instruction, and it never faults or changes anything.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
-            std::ptr::from_ref(byte).cast(),
-        );
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    std::hint::black_box(*byte);
-}
 
 /// What every snapshot of one open log shares.
 pub(crate) struct Source {
@@ -111,7 +98,7 @@ impl Snapshot {
     pub(crate) fn read<'a, T>(
         &'a self,
         run: &'a Run,
-        read: impl Fn(&'a Run) -> Option<T>,
+        mut read: impl FnMut(&'a Run) -> Option<T>,
     ) -> Result<T> {
         match read(run) {
             Some(found) => Ok(found),
@@ -193,11 +180,36 @@ impl Snapshot {
     pub fn join(&self, table: Table, keys: &[Seq], mut visit: impl FnMut(Seq, Seq)) -> Result<()> {
         let Some(first) = keys.first() else { return Ok(()) };
         for run in self.runs_from(*first).iter().filter(|run| run.has_postings(table)) {
-            for key in keys.iter().copied().take_while(|key| *key < run.span.end) {
-                self.read(run, |run| run.find(table, key as u32))?
-                    .seqs()
-                    .for_each(|seq| visit(key, seq));
-            }
+            let keys = &keys[..keys.partition_point(|key| *key < run.span.end)];
+            self.find_each(run, table, keys.iter().map(|key| *key as u32), |index, found| {
+                found.seqs().for_each(|seq| visit(keys[index], seq))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Shows `visit` the index and postings of each of `keys` that has any in `run`.
+    #[inline]
+    fn find_each(
+        &self,
+        run: &Run,
+        table: Table,
+        mut keys: impl ExactSizeIterator<Item = u32>,
+        mut visit: impl FnMut(usize, Postings<'_>),
+    ) -> Result<()> {
+        let (mut chunk, total) = ([0; LOOK_UPS], keys.len());
+        for start in (0..total).step_by(LOOK_UPS) {
+            let chunk = &mut chunk[..LOOK_UPS.min(total - start)];
+            chunk.iter_mut().zip(&mut keys).for_each(|(slot, key)| *slot = key);
+            // After damage part-way, the replacement goes on from the first key not yet shown.
+            let mut done = 0;
+            self.read(run, |run| {
+                let from = done;
+                run.find_each(table, &chunk[from..], |index, found| {
+                    done = from + index + 1;
+                    visit(start + from + index, Postings(found));
+                })
+            })?;
         }
         Ok(())
     }
@@ -251,7 +263,10 @@ impl Snapshot {
         }
         for position in &positions {
             let stored = self.store().read(*position, 0)?;
-            stored[..stored.len().min(bytes)].iter().step_by(CACHE_LINE_BYTES).for_each(prefetch);
+            stored[..stored.len().min(bytes)]
+                .iter()
+                .step_by(CACHE_LINE_BYTES)
+                .for_each(crate::prefetch);
         }
         Ok(positions)
     }
@@ -261,9 +276,9 @@ impl Snapshot {
     pub(crate) fn may_hold(&self, keys: &[u32]) -> Result<Vec<bool>> {
         let mut may_hold = vec![false; keys.len()];
         for run in &self.runs {
-            for (key, may_hold) in keys.iter().zip(&mut may_hold) {
-                *may_hold |= !self.read(run, |run| run.find(Table::IDS, *key))?.0.is_empty();
-            }
+            self.find_each(run, Table::IDS, keys.iter().copied(), |index, _| {
+                may_hold[index] = true
+            })?;
         }
         Ok(may_hold)
     }

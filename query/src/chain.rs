@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use whyledger_ledger::{Error, Result};
 use whyledger_schema::{
-    Gap, Kind, Record, Seq,
+    Gap, Kind, Record, RecordRef, Seq,
     json::{write_integer, write_string, write_value},
     json_schema::StoredRecord,
 };
@@ -287,22 +287,14 @@ impl Chain {
 
     /// Appends `{root, count, truncated}` alone.
     pub fn write_count_json(&self, out: &mut Vec<u8>) -> Result<()> {
-        self.write_open_summary(out).map(|()| out.push(b'}'))
+        self.write_root(out).map(|()| write_summary(out, self.count(), self.truncated, self.next))
     }
 
-    fn write_open_summary(&self, out: &mut Vec<u8>) -> Result<()> {
+    fn write_root(&self, out: &mut Vec<u8>) -> Result<()> {
         out.extend_from_slice(br#"{"root":"#);
         match self.root {
             Some(root) => write_string(out, self.view.id(root)?),
             None => out.extend_from_slice(b"null"),
-        }
-        out.extend_from_slice(br#","count":"#);
-        write_integer(out, self.count() as u64);
-        out.extend_from_slice(br#","truncated":"#);
-        write_value(out, &self.truncated);
-        if let Some(next) = self.next {
-            out.extend_from_slice(br#","next":"#);
-            write_value(out, &next);
         }
         Ok(())
     }
@@ -313,27 +305,19 @@ impl Chain {
         out: &mut Vec<u8>,
         mut drain: impl FnMut(&mut Vec<u8>) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.write_open_summary(out)?;
-        out.extend_from_slice(br#","records":["#);
-        let (mut attached, mut is_first) = (Attached::default(), true);
+        self.write_root(out)?;
+        let mut list = RecordList::start(out);
         self.view.reader().for_each(self.steps.iter().copied(), |record, marks| {
-            if !std::mem::take(&mut is_first) {
-                out.push(b',');
-            }
-            record.write_json(out);
-            attached.add(&self.view, record.stamp.seq, marks)?;
-            drain(out)
+            list.add(&self.view, record, marks, out)?;
+            drain(out).map(|()| true)
         })?;
-        out.push(b']');
+        list.finish(out);
         if let Some(causes) = &self.rests_on {
             let pairs = self.ids().zip(causes).map(|(id, cause)| Ok((id?, self.view.id(*cause)?)));
             out.extend_from_slice(br#","restsOn":"#);
             write_value(out, &pairs.collect::<Result<BTreeMap<_, _>>>()?);
         }
-        // The attachments' own opening brace becomes the comma that joins them on.
-        let joint = out.len();
-        write_value(out, &attached);
-        out[joint] = b',';
+        write_summary(out, self.count(), self.truncated, self.next);
         Ok(())
     }
 
@@ -343,4 +327,55 @@ impl Chain {
         self.write_json(&mut out, |_| Ok::<_, Error>(()))?;
         Ok(out)
     }
+}
+
+/// The `records` of an answer's JSON, and their attachments.
+pub(crate) struct RecordList {
+    pub count: usize,
+    attached: Attached,
+}
+
+impl RecordList {
+    pub fn start(out: &mut Vec<u8>) -> Self {
+        out.extend_from_slice(br#","records":["#);
+        Self { count: 0, attached: Attached::default() }
+    }
+
+    #[inline]
+    pub fn add(
+        &mut self,
+        view: &View,
+        record: &RecordRef<'_>,
+        marks: &Marks,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
+        if self.count > 0 {
+            out.push(b',');
+        }
+        self.count += 1;
+        record.write_json(out);
+        self.attached.add(view, record.stamp.seq, marks)
+    }
+
+    pub fn finish(&self, out: &mut Vec<u8>) {
+        out.push(b']');
+        // The attachments join the answer's own object, so their braces go.
+        let joint = out.len();
+        write_value(out, &self.attached);
+        out[joint] = b',';
+        out.pop();
+    }
+}
+
+/// Ends an answer's JSON.
+pub(crate) fn write_summary(out: &mut Vec<u8>, count: usize, truncated: bool, next: Option<Page>) {
+    out.extend_from_slice(br#","count":"#);
+    write_integer(out, count as u64);
+    out.extend_from_slice(br#","truncated":"#);
+    write_value(out, &truncated);
+    if let Some(next) = next {
+        out.extend_from_slice(br#","next":"#);
+        write_value(out, &next);
+    }
+    out.push(b'}');
 }

@@ -1,17 +1,23 @@
 //! Search by subject, producer, kind, label and time.
 
-use std::{ops::ControlFlow, str::FromStr};
+use std::{
+    ops::{Range, RangeInclusive},
+    str::FromStr,
+};
 
-use whyledger_ledger::{BodyBuffer, Entry, Result, index::Postings};
+use whyledger_ledger::{
+    Error, Result, Snapshot,
+    index::{Postings, Table},
+};
 use whyledger_schema::{
-    Kind, Seq,
+    Kind, RecordRef, Seq,
     time::{self, Micros},
 };
 
 use crate::{
     Chain, Direction, Marks, Page, Step, Topic, View, WalkOptions,
+    chain::{RecordList, write_summary},
     layout::{KIND_NAMES, LABELS, PRODUCERS, SUBJECTS, TIMES, pair_key, time_keys},
-    reader::CHUNK,
 };
 
 /// A label's key and value, typed as `KEY=VALUE`.
@@ -55,168 +61,212 @@ impl Filter {
         self.since.or(self.until).is_some()
     }
 
-    fn needs_entry(&self) -> bool {
-        self.producer.is_some() || self.has_times() || self.needs_body()
-    }
-
     fn needs_body(&self) -> bool {
         self.subject.is_some() || !self.labels.is_empty()
+    }
+
+    /// The log has the last word: index keys can collide, and a hidden body matches nothing.
+    #[inline]
+    fn accepts(&self, record: &RecordRef<'_>) -> bool {
+        let (header, body) = (&record.stated.header, &record.body);
+        let (kind, span) = (
+            Kind::of(header.kind),
+            self.since.unwrap_or(Micros::MIN)..=self.until.unwrap_or(Micros::MAX),
+        );
+        (self.kinds.iter().any(|name| name == header.kind)
+            || self.kinds.is_empty() && !kind.is_bookkeeping())
+            && self.producer.as_deref().is_none_or(|producer| producer == header.producer)
+            && (!self.has_times()
+                || header.produced_at.and_then(time::micros).is_some_and(|at| span.contains(&at)))
+            && self.subject.as_deref().is_none_or(|subject| body.has_subject(kind, subject))
+            && self.labels.iter().all(|Label(key, value)| body.has_label(key, value))
     }
 }
 
 impl View {
     /// The records that match, in the order of the ledger. `options` gives the limit and the page.
     pub fn find(self, filter: &Filter, options: &WalkOptions) -> Result<Chain> {
-        let (mut steps, mut next) = (Vec::new(), None);
-        self.for_each_match(filter, options.next.map_or(0, |page| page.start), |seq| {
-            if options.limit == Some(steps.len()) {
-                next = Some(Page { size: self.horizon, start: seq });
-                return ControlFlow::Break(());
-            }
-            steps.push(Step::from(seq));
-            ControlFlow::Continue(())
+        let mut steps = Vec::new();
+        let next = self.for_each_match(filter, options, |record, _| {
+            steps.push(Step::from(record.stamp.seq));
+            Ok::<_, Error>(())
         })?;
         Ok(Chain { truncated: next.is_some(), next, ..Chain::of(self, Direction::Up, steps) })
+    }
+
+    /// Appends the JSON of [`find`](Self::find) in one pass, whatever its length. `drain` is shown
+    /// `out` after each record, and may empty it.
+    pub fn write_found<E: From<Error>>(
+        &self,
+        filter: &Filter,
+        options: &WalkOptions,
+        out: &mut Vec<u8>,
+        mut drain: impl FnMut(&mut Vec<u8>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        out.extend_from_slice(br#"{"root":null"#);
+        let mut list = RecordList::start(out);
+        let next = self.for_each_match(filter, options, |record, marks| {
+            list.add(self, record, marks, out)?;
+            drain(out)
+        })?;
+        list.finish(out);
+        write_summary(out, list.count, next.is_some(), next);
+        Ok(())
     }
 
     /// Every record that matches, in order.
     pub fn matches<C: Default + Extend<Seq>>(&self, filter: &Filter) -> Result<C> {
         let mut matches = C::default();
-        self.for_each_match(filter, 0, |seq| {
-            matches.extend([seq]);
-            ControlFlow::Continue(())
+        self.for_each_match(filter, &WalkOptions::default(), |record, _| {
+            matches.extend([record.stamp.seq]);
+            Ok::<_, Error>(())
         })?;
         Ok(matches)
     }
 
-    fn for_each_match(
+    /// Gives the next page if the limit leaves records out.
+    fn for_each_match<E: From<Error>>(
         &self,
         filter: &Filter,
-        mut from: Seq,
-        mut visit: impl FnMut(Seq) -> ControlFlow<()>,
-    ) -> Result<()> {
-        let (mut marks, mut buffer) = (Marks::default(), BodyBuffer::default());
+        options: &WalkOptions,
+        mut visit: impl FnMut(&RecordRef<'_>, &Marks) -> Result<(), E>,
+    ) -> Result<Option<Page>, E> {
+        let (mut from, mut reader) = (options.next.map_or(0, |page| page.start), self.reader());
         if filter.needs_body() {
             // A damaged body has no postings, so without this it would be missed in silence.
-            for seq in self.candidates(Topic::DamagedBodies, from)? {
-                self.is_match(&self.entry(seq)?, filter, &mut marks, &mut buffer)?;
-            }
+            self.candidates(Topic::DamagedBodies, from)?
+                .into_iter()
+                .try_for_each(|seq| reader.read(seq).map(drop))?;
         }
-        let (mut chunk, mut entries) = (Vec::with_capacity(CHUNK), Vec::new());
-        while from < self.horizon {
-            let end = self.snapshot.run_end(from)?.min(self.horizon);
-            let mut candidates =
-                self.run_candidates(filter, from, end)?.take_while(|seq| *seq < end).peekable();
-            while candidates.peek().is_some() {
-                chunk.clear();
-                chunk.extend(candidates.by_ref().take(CHUNK));
-                if filter.needs_entry() {
-                    self.snapshot.read_entries(chunk.iter().copied(), &mut entries)?;
-                }
-                for (index, seq) in chunk.iter().copied().enumerate() {
-                    let is_match = match entries.get(index) {
-                        Some(entry) => self.is_match(entry, filter, &mut marks, &mut buffer)?,
-                        None if filter.kinds.is_empty() => !self.kind(seq)?.is_bookkeeping(),
-                        None => self.is_of_kinds(seq, &filter.kinds)?,
-                    };
-                    if is_match && visit(seq).is_break() {
-                        return Ok(());
-                    }
-                }
+        let (mut room, mut next) = (options.limit.unwrap_or(usize::MAX), None);
+        let (search, mut failure) = (Search::new(self, filter), None);
+        // One stream over all runs, so that the reader's chunks are full.
+        let candidates = std::iter::from_fn(|| {
+            let start = Some(from).filter(|from| *from < self.horizon)?;
+            let found = self.snapshot.run_end(start).and_then(|end| {
+                from = end;
+                search.candidates(start..end.min(self.horizon))
+            });
+            found.map_err(|error| failure = Some(error)).ok()
+        });
+        reader.for_each(candidates.flatten().flatten(), |record, marks| {
+            if !filter.accepts(record) {
+                return Ok(true);
             }
-            from = end;
-        }
-        Ok(())
+            let Some(left) = room.checked_sub(1) else {
+                next = Some(Page { size: self.horizon, start: record.stamp.seq });
+                return Ok(false);
+            };
+            room = left;
+            visit(record, marks).map(|()| true)
+        })?;
+        failure.map_or(Ok(next), |error| Err(error.into()))
     }
+}
 
-    /// The records from `from` onwards, in its run, that the index cannot rule out, in order. The
-    /// condition with the fewest postings leads, and the others are looked up.
-    fn run_candidates<'a>(
-        &'a self,
-        filter: &Filter,
-        from: Seq,
-        end: Seq,
-    ) -> Result<Box<dyn Iterator<Item = Seq> + 'a>> {
-        let (snapshot, identity) = (&self.snapshot, self.snapshot.identity());
-        let postings =
-            |(table, key)| Ok(snapshot.postings_beside(table, key, from)?.starting_at(from));
-        let keys = (filter
+/// A filter as the index sees it.
+struct Search<'a> {
+    snapshot: &'a Snapshot,
+    /// A match is filed under all of these.
+    required: Vec<(Table, u32)>,
+    /// And under one of these kinds, if there are any.
+    kinds: Vec<u32>,
+    times: Option<RangeInclusive<u32>>,
+}
+
+impl<'a> Search<'a> {
+    fn new(view: &'a View, filter: &Filter) -> Self {
+        let identity = view.snapshot.identity();
+        let mut kinds: Vec<_> =
+            filter.kinds.iter().map(|kind| identity.index_key(0, kind)).collect();
+        let required = (filter
             .subject
             .iter()
             .map(|subject| (SUBJECTS, identity.index_key(0, subject))))
-        .chain(filter.producer.iter().map(|producer| (PRODUCERS, identity.index_key(0, producer))))
         .chain(
             filter.labels.iter().map(|Label(key, value)| (LABELS, pair_key(identity, key, value))),
-        );
-        let mut required: Vec<Postings<'_>> = keys.map(postings).collect::<Result<_>>()?;
-        let kinds = filter.kinds.iter().map(|kind| (KIND_NAMES, identity.index_key(0, kind)));
-        let mut kinds: Vec<_> = kinds.map(postings).collect::<Result<_>>()?;
-        if kinds.len() == 1 {
-            required.append(&mut kinds);
+        )
+        .chain(filter.producer.iter().map(|producer| (PRODUCERS, identity.index_key(0, producer))))
+        .chain(kinds.pop_if(|_| filter.kinds.len() == 1).map(|kind| (KIND_NAMES, kind)));
+        Self {
+            snapshot: &view.snapshot,
+            required: required.collect(),
+            kinds,
+            times: filter.has_times().then(|| time_keys(filter.since, filter.until)),
+        }
+    }
+
+    /// Those of `records`, which lie in one run, that the index cannot rule out, in order. The
+    /// condition with the fewest postings leads, and the others are looked up.
+    fn candidates(
+        &self,
+        mut records: Range<Seq>,
+    ) -> Result<Option<Box<dyn Iterator<Item = Seq> + 'a>>> {
+        let (snapshot, beside) = (self.snapshot, records.start);
+        let times = self
+            .times
+            .clone()
+            .map(|keys| snapshot.range_beside(TIMES, keys, beside))
+            .transpose()?;
+        if let Some(times) = times {
+            // Records mostly come in order of time, so a span of it is a narrow stretch of them.
+            let (first, end) = times
+                .seqs()
+                .fold((Seq::MAX, 0), |(first, end), seq| (first.min(seq), end.max(seq + 1)));
+            records = records.start.max(first)..records.end.min(end);
+        }
+        let mut required = Vec::new();
+        for (table, key) in &self.required {
+            match (!records.is_empty())
+                .then(|| snapshot.postings_beside(*table, *key, beside))
+                .transpose()?
+            {
+                Some(postings) if postings.seqs().len() > 0 => {
+                    required.push(postings.within(&records))
+                }
+                _ => return Ok(None),
+            }
         }
         required.sort_unstable_by_key(|postings| postings.seqs().len());
 
         // A choice of kinds, and a span of time, are each several lists, which must be merged to lead.
-        let fewest = required.first().map_or(usize::MAX, |postings| postings.seqs().len());
-        let times = (filter.has_times() && fewest > 0)
-            .then(|| snapshot.range_beside(TIMES, time_keys(filter.since, filter.until), from));
+        let kinds = self
+            .kinds
+            .iter()
+            .map(|kind| Ok(snapshot.postings_beside(KIND_NAMES, *kind, beside)?.within(&records)));
         let size = |lists: &Vec<Postings<'_>>| {
             lists.iter().map(|postings| postings.seqs().len()).sum::<usize>()
         };
-        let unions = [kinds, times.transpose()?.into_iter().collect()]
+        let unions = [kinds.collect::<Result<_>>()?, Vec::from_iter(times)]
             .into_iter()
             .filter(|lists| !lists.is_empty());
+        let fewest = required.first().map_or(usize::MAX, |postings| postings.seqs().len());
         let leader: Box<dyn Iterator<Item = Seq>> = match unions
             .min_by_key(size)
             .filter(|lists| size(lists) < fewest)
         {
             Some(lists) => {
-                let mut seqs: Vec<_> =
-                    lists.into_iter().flat_map(Postings::seqs).filter(|seq| *seq >= from).collect();
+                let mut seqs: Vec<_> = lists
+                    .into_iter()
+                    .flat_map(Postings::seqs)
+                    .filter(|seq| records.contains(seq))
+                    .collect();
                 #[allow(clippy::stable_sort_primitive, reason = "it merges the sorted stretches")]
                 seqs.sort();
                 seqs.dedup();
                 Box::new(seqs.into_iter())
             }
-            None if required.is_empty() => Box::new(from..end),
+            None if required.is_empty() => Box::new(records.clone()),
             None => Box::new(required.remove(0).seqs()),
         };
-        Ok(Box::new(leader.filter(move |seq| {
+        if required.is_empty() {
+            return Ok(Some(leader));
+        }
+        Ok(Some(Box::new(leader.filter(move |seq| {
             required.iter_mut().all(|postings| {
-                *postings = postings.starting_at(*seq);
+                *postings = postings.within(&(*seq..Seq::MAX));
                 postings.seqs().next() == Some(*seq)
             })
-        })))
-    }
-
-    /// The log has the last word: index keys can collide, and a hidden body matches nothing.
-    fn is_match(
-        &self,
-        entry: &Entry<'_>,
-        filter: &Filter,
-        marks: &mut Marks,
-        buffer: &mut BodyBuffer,
-    ) -> Result<bool> {
-        let kind = Kind::of(entry.header.kind);
-        let is_of_kind = filter.kinds.iter().any(|name| name == entry.header.kind)
-            || filter.kinds.is_empty() && !kind.is_bookkeeping();
-        let span = filter.since.unwrap_or(Micros::MIN)..=filter.until.unwrap_or(Micros::MAX);
-        let fits_header = is_of_kind
-            && filter.producer.as_deref().is_none_or(|producer| producer == entry.header.producer)
-            && (!filter.has_times()
-                || entry
-                    .header
-                    .produced_at
-                    .and_then(time::micros)
-                    .is_some_and(|at| span.contains(&at)));
-        if !fits_header || !filter.needs_body() {
-            return Ok(fits_header);
-        }
-        self.read_marks(entry.seq, marks)?;
-        let (_, body) = self.body(entry, marks, buffer)?;
-        let has_label =
-            |Label(key, value): &Label| body.label_pairs().any(|(k, v)| k == *key && v == *value);
-        let has_subject = |subject: &str| body.subjects_of(kind).any(|given| given == subject);
-        Ok(filter.subject.as_deref().is_none_or(has_subject) && filter.labels.iter().all(has_label))
+        }))))
     }
 }

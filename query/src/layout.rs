@@ -14,12 +14,12 @@ use whyledger_schema::{
 /// The sections that [`View`](crate::View) reads.
 pub const LAYOUT: Layout = Layout { version: 1, index };
 
-/// Up to two parents; see [`NO_PARENT`] and [`MANY_PARENTS`].
+/// The parents in their stored form if that fits a word, and otherwise [`MANY_PARENTS`].
 pub(crate) const PARENTS: Column = Column::extra(0);
 /// A record's [`Traits`].
 pub(crate) const TRAITS: Column = Column::extra(1);
 
-/// From a record with more than two parents to all of them.
+/// From a record whose parents do not fit a word to all of them.
 pub(crate) const MORE_PARENTS: Table = Table::extra(0);
 pub(crate) const CHILDREN: Table = Table::extra(1);
 /// From a child, and from a parent, to the links that name it.
@@ -35,8 +35,7 @@ pub(crate) const KIND_NAMES: Table = Table::extra(8);
 pub(crate) const TIMES: Table = Table::extra(9);
 pub(crate) const TOPICS: Table = Table::extra(10);
 
-pub(crate) const NO_PARENT: u32 = u32::MAX;
-pub(crate) const MANY_PARENTS: u32 = u32::MAX - 1;
+pub(crate) const MANY_PARENTS: u64 = u64::MAX;
 
 /// A way to find the ledger's own records.
 #[derive(Clone, Copy, Debug)]
@@ -184,17 +183,16 @@ fn index(record: &Indexed<'_>, run: &mut RunBuilder) {
 
 fn index_edges(record: &Indexed<'_>, run: &mut RunBuilder) {
     let seq = record.entry.seq;
-    let (mut inline, mut count) = ([NO_PARENT; 2], 0);
-    for parent in record.links.parents() {
-        run.post(CHILDREN, parent as u32, seq);
-        inline[count % 2] = parent as u32;
-        count += 1;
+    record.links.parents().for_each(|parent| run.post(CHILDREN, parent as u32, seq));
+    match record.links.parent_distances() {
+        few if few.len() <= size_of::<u64>() => {
+            run.push(PARENTS, few.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte)))
+        }
+        _ => {
+            run.push(PARENTS, MANY_PARENTS);
+            record.links.parents().for_each(|parent| run.post(MORE_PARENTS, seq as u32, parent));
+        }
     }
-    if count > inline.len() {
-        inline = [MANY_PARENTS, NO_PARENT];
-        record.links.parents().for_each(|parent| run.post(MORE_PARENTS, seq as u32, parent));
-    }
-    run.push(PARENTS, u64::from(inline[0]) | u64::from(inline[1]) << 32);
     if let Some(superseded) = record.links.supersedes {
         run.post(MARKS, superseded as u32, seq);
         run.post(TOPICS, Topic::Successors.key(record.identity), seq);

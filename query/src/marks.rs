@@ -28,6 +28,15 @@ pub struct Marks {
     pub holds: Vec<Seq>,
 }
 
+impl Marks {
+    #[inline]
+    pub(crate) fn clear(&mut self) {
+        if !self.all.is_empty() {
+            *self = Self::default();
+        }
+    }
+}
+
 impl View {
     /// What later records say of `seq`.
     pub fn marks(&self, seq: Seq) -> Result<Marks> {
@@ -47,9 +56,7 @@ impl View {
 
     #[inline]
     pub(crate) fn read_marks(&self, seq: Seq, marks: &mut Marks) -> Result<()> {
-        if !marks.all.is_empty() {
-            *marks = Marks::default();
-        }
+        marks.clear();
         self.snapshot.for_each_posting(MARKS, seq as u32, seq, |mark| marks.all.push(mark))?;
         (0..marks.all.len()).try_for_each(|index| self.apply_mark(seq, marks.all[index], marks))
     }

@@ -1,17 +1,17 @@
 //! Reads records out of the log, a chunk at a time where it can, so that memory's latency overlaps.
 
-use whyledger_ledger::{BodyBuffer, Entry, Error, Result};
+use whyledger_ledger::{BodyBuffer, Entry, Error, Links, Result};
 use whyledger_schema::{
     Body, BodyState, Control, Hash, Record, RecordRef, Seq, Stamp, Stated,
     time::{self, Micros},
 };
 
-use crate::{Marks, SeqSet, Step, View};
+use crate::{Marks, SeqSet, Step, View, layout::MARKS};
 
 /// How many records are fetched from memory together.
-pub(crate) const CHUNK: usize = 64;
+const CHUNK: usize = 64;
 /// How many ids are remembered, each in the slot that its `seq` gives it.
-const REMEMBERED_IDS: usize = 256;
+const REMEMBERED_IDS: usize = 128;
 
 /// Reads record after record into the same buffers.
 pub struct Reader<'v> {
@@ -27,6 +27,18 @@ pub struct Reader<'v> {
     /// The records of one commit share their time, so it is seldom spelt anew.
     recorded_at: (Micros, String),
     control: String,
+    chunk: Chunk<'v>,
+}
+
+/// Records that are fetched together.
+#[derive(Default)]
+struct Chunk<'v> {
+    steps: Vec<Step>,
+    entries: Vec<Entry<'v>>,
+    links: Vec<Links<'v>>,
+    /// Those that have any marks; most have none.
+    marked: Vec<Seq>,
+    seqs: Vec<Seq>,
 }
 
 impl View {
@@ -38,10 +50,11 @@ impl View {
             marks: Marks::default(),
             buffer: BodyBuffer::default(),
             ids: Vec::new(),
-            parents: Vec::new(),
+            parents: Vec::with_capacity(8),
             late_parents: Vec::new(),
-            recorded_at: (Micros::MIN, String::new()),
+            recorded_at: (Micros::MIN, String::with_capacity(32)),
             control: String::new(),
+            chunk: Chunk::default(),
         }
     }
 
@@ -70,44 +83,65 @@ impl<'v> Reader<'v> {
 
     /// The record at `step`, and what later records say of it.
     pub fn read(&mut self, step: impl Into<Step>) -> Result<(RecordRef<'_>, &Marks)> {
-        let step = step.into();
-        self.assemble(&self.view.entry(step.seq)?, step.depth)
+        let Step { seq, depth } = step.into();
+        let entry = self.view.entry(seq)?;
+        self.view.read_marks(seq, &mut self.marks)?;
+        self.assemble(&entry, &entry.links()?, depth)
     }
 
-    /// Shows `visit` the record at each of `steps`, with what later records say of it.
+    /// Shows `visit` the record at each of `steps`, with what later records say of it, for as long
+    /// as it returns `true`. Tells whether it always did.
     pub fn for_each<E: From<Error>>(
-        mut self,
+        &mut self,
         steps: impl IntoIterator<Item: Into<Step>>,
-        mut visit: impl FnMut(&RecordRef<'_>, &Marks) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let (mut steps, snapshot) = (steps.into_iter().map(Into::into), &self.view.snapshot);
-        let (mut chunk, mut entries, mut strangers) =
-            (Vec::with_capacity(CHUNK), Vec::new(), Vec::new());
-        self.ids.resize(REMEMBERED_IDS, (Seq::MAX, ""));
-        loop {
-            chunk.clear();
-            chunk.extend(steps.by_ref().take(CHUNK));
-            if chunk.is_empty() {
-                return Ok(());
-            }
-            snapshot.read_entries(chunk.iter().map(|step: &Step| step.seq), &mut entries)?;
-            entries.iter().for_each(|entry| self.remember(entry));
-            strangers.clear();
-            for entry in &entries {
-                strangers.extend(
-                    entry
-                        .links()?
-                        .parents()
-                        .take(CHUNK)
-                        .filter(|parent| self.remembered(*parent).is_none()),
-                );
-            }
-            snapshot.warm_heads(&strangers)?;
-            for (entry, step) in entries.iter().zip(&chunk) {
-                let (record, marks) = self.assemble(entry, step.depth)?;
-                visit(&record, marks)?;
+        mut visit: impl FnMut(&RecordRef<'_>, &Marks) -> Result<bool, E>,
+    ) -> Result<bool, E> {
+        let (mut steps, mut chunk) =
+            (steps.into_iter().map(Into::into).peekable(), std::mem::take(&mut self.chunk));
+        while steps.peek().is_some() {
+            chunk.steps.clear();
+            chunk.steps.extend(steps.by_ref().take(CHUNK));
+            self.fetch(&mut chunk)?;
+            for ((entry, links), step) in chunk.entries.iter().zip(&chunk.links).zip(&chunk.steps) {
+                match chunk.marked.contains(&step.seq) {
+                    true => self.view.read_marks(step.seq, &mut self.marks)?,
+                    false => self.marks.clear(),
+                }
+                let (record, marks) = self.assemble(entry, links, step.depth)?;
+                if !visit(&record, marks)? {
+                    return Ok(false);
+                }
             }
         }
+        self.chunk = chunk;
+        Ok(true)
+    }
+
+    /// Reads the entries of a chunk's steps, and asks memory for their other parents.
+    fn fetch(&mut self, chunk: &mut Chunk<'v>) -> Result<()> {
+        let (snapshot, Chunk { steps, entries, links, seqs, marked }) =
+            (&self.view.snapshot, chunk);
+        snapshot.read_entries(steps.iter().map(|step| step.seq), entries)?;
+        self.ids.resize(REMEMBERED_IDS, (Seq::MAX, ""));
+        entries.iter().for_each(|entry| self.remember(entry));
+        links.clear();
+        links.reserve(entries.len());
+        entries.iter().try_for_each(|entry| entry.links().map(|read| links.push(read)))?;
+        seqs.clear();
+        seqs.reserve(CHUNK);
+        for links in links.iter() {
+            seqs.extend(
+                links.parents().take(CHUNK).filter(|parent| self.remembered(*parent).is_none()),
+            );
+        }
+        snapshot.warm_heads(seqs)?;
+
+        seqs.clear();
+        seqs.extend(steps.iter().map(|step| step.seq));
+        seqs.sort_unstable();
+        marked.clear();
+        snapshot
+            .join(MARKS, seqs, |seq, _| marked.extend((marked.last() != Some(&seq)).then_some(seq)))
     }
 
     #[inline]
@@ -131,10 +165,10 @@ impl<'v> Reader<'v> {
     fn assemble(
         &mut self,
         entry: &Entry<'v>,
+        links: &Links<'v>,
         depth: Option<u32>,
     ) -> Result<(RecordRef<'_>, &Marks)> {
-        let (view, links) = (self.view, entry.links()?);
-        view.read_marks(entry.seq, &mut self.marks)?;
+        let view = self.view;
         self.parents.clear();
         for parent in links.parents() {
             self.parents.push(self.id(parent)?);

@@ -134,7 +134,7 @@ impl View {
     pub fn candidates(&self, topic: Topic<'_>, from: Seq) -> Result<Vec<Seq>> {
         let mut seqs = Vec::new();
         for postings in self.snapshot.postings(TOPICS, topic.key(self.snapshot.identity()), from) {
-            seqs.extend(postings?.starting_at(from).seqs().take_while(|seq| *seq < self.horizon));
+            seqs.extend(postings?.within(&(from..self.horizon)).seqs());
         }
         Ok(seqs)
     }

@@ -5,7 +5,7 @@ use whyledger_schema::{Record, Seq};
 
 use crate::{
     SeqSet, Step, View,
-    layout::{CHILDREN, LINKS_DOWN, LINKS_UP, MANY_PARENTS, MORE_PARENTS, NO_PARENT, PARENTS},
+    layout::{CHILDREN, LINKS_DOWN, LINKS_UP, MANY_PARENTS, MORE_PARENTS, PARENTS},
 };
 
 /// Which way a walk goes.
@@ -57,16 +57,12 @@ impl View {
     }
 
     #[inline]
-    fn for_each_stated_parent(&self, seq: Seq, mut visit: impl FnMut(Seq)) -> Result<()> {
-        let word = self.snapshot.word(PARENTS, seq)?;
-        match [word as u32, (word >> 32) as u32] {
-            [MANY_PARENTS, _] => {
+    fn for_each_stated_parent(&self, seq: Seq, visit: impl FnMut(Seq)) -> Result<()> {
+        match self.snapshot.word(PARENTS, seq)? {
+            MANY_PARENTS => {
                 self.snapshot.postings_beside(MORE_PARENTS, seq as u32, seq)?.seqs().for_each(visit)
             }
-            inline => inline
-                .into_iter()
-                .filter(|parent| *parent != NO_PARENT)
-                .for_each(|parent| visit(parent.into())),
+            few => whyledger_ledger::parents(seq, &few.to_le_bytes()).for_each(visit),
         }
         Ok(())
     }

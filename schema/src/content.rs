@@ -71,10 +71,32 @@ impl<'a> Body<'a> {
         json::elements(self.subjects).chain(candidate.flatten()).filter_map(json::text)
     }
 
+    /// Whether a record of this kind is about `subject`.
+    #[inline]
+    pub fn has_subject(&self, kind: Kind, subject: &str) -> bool {
+        is_only(self.subjects, ["[\"", subject, "\"]"]) && json::is_plain(subject)
+            || self.subjects_of(kind).any(|given| given == subject)
+    }
+
+    /// Whether it has this label.
+    #[inline]
+    pub fn has_label(&self, key: &str, value: &str) -> bool {
+        is_only(self.labels, ["{\"", key, "\":\"", value, "\"}"])
+            && json::is_plain(key)
+            && json::is_plain(value)
+            || self.label_pairs().any(|label| label.0 == key && label.1 == value)
+    }
+
     /// The labels, as keys and values.
     pub fn label_pairs(&self) -> impl Iterator<Item = (Cow<'a, str>, Cow<'a, str>)> + use<'a> {
         json::members(self.labels).filter_map(|(key, value)| Some((key, json::text(value)?)))
     }
+}
+
+/// Whether `json` is exactly these pieces. Most records have one subject or label, which spares parsing.
+#[inline]
+fn is_only<const N: usize>(json: &str, pieces: [&str; N]) -> bool {
+    pieces.into_iter().try_fold(json, str::strip_prefix) == Some("")
 }
 
 /// The texts of a record, in the order in which they are added.

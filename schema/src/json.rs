@@ -136,10 +136,16 @@ pub fn same(a: &str, b: &str) -> bool {
     }
 }
 
+/// Whether `text` stands in JSON with no escapes.
+#[inline]
+pub(crate) fn is_plain(text: &str) -> bool {
+    !any_byte(text, |byte| (byte < 0x20) | (byte == b'"') | (byte == b'\\'))
+}
+
 /// Appends `text` as a JSON string.
 #[inline]
 pub fn write_string(out: &mut Vec<u8>, text: &str) {
-    if any_byte(text, |byte| (byte < 0x20) | (byte == b'"') | (byte == b'\\')) {
+    if !is_plain(text) {
         return write_value(out, &text);
     }
     out.push(b'"');

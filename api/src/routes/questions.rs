@@ -155,7 +155,12 @@ fn impact(call: &Call, out: &mut Outlet) -> Outcome {
 }
 
 fn find(call: &Call, out: &mut Outlet) -> Outcome {
-    reply(call, out, &call.ledger.find(&filter(&call.params, &KIND)?, &options(&call.params)?)?)
+    let (filter, options) = (filter(&call.params, &KIND)?, options(&call.params)?);
+    match call.params.flag(&COUNT)? {
+        true => reply(call, out, &call.ledger.find(&filter, &options)?),
+        false => out
+            .stream(32 << 10, |json, drain| call.ledger.find_json(&filter, &options, json, drain)),
+    }
 }
 
 fn path(call: &Call, out: &mut Outlet) -> Outcome {

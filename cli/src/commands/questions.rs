@@ -4,7 +4,7 @@ use std::io::Write;
 
 use clap::Args;
 use whyledger::{
-    AsOf, Chain, Direction, Error, Filter, Label, Page, Result, WalkOptions,
+    AsOf, Chain, Direction, Filter, Label, Page, Result, WalkOptions,
     time::{self, Micros},
     views::{reports, text, tree},
 };
@@ -97,23 +97,33 @@ pub enum Shape {
     Walk { is_connected: bool },
 }
 
+/// Prints the JSON that `write` appends to a buffer, piece by piece.
+fn print_json(
+    context: &mut Context,
+    write: impl FnOnce(&mut Vec<u8>, &mut dyn FnMut(&mut Vec<u8>) -> Result<()>) -> Result<()>,
+) -> Result<()> {
+    let mut json = Vec::new();
+    write(&mut json, &mut |json| {
+        if json.len() >= PIECE_BYTES {
+            context.out.write_all(json)?;
+            json.clear();
+        }
+        Ok(())
+    })?;
+    json.push(b'\n');
+    Ok(context.out.write_all(&json)?)
+}
+
 pub fn print_chain(context: &mut Context, chain: &Chain, shape: Shape) -> Result<Answer> {
-    let (out, mut json) = (&mut context.out, Vec::new());
     match (context.json, shape) {
-        (false, Shape::Count) => writeln!(out, "{}", chain.count())?,
-        (false, Shape::List) => reports::write_list(out, chain)?,
-        (false, Shape::Walk { is_connected }) => tree::write_chain(out, chain, is_connected)?,
-        (true, Shape::Count) => chain.write_count_json(&mut json)?,
-        (true, _) => chain.write_json(&mut json, |json| {
-            if json.len() >= PIECE_BYTES {
-                out.write_all(json)?;
-                json.clear();
-            }
-            Ok::<_, Error>(())
-        })?,
+        (false, Shape::Count) => writeln!(context.out, "{}", chain.count())?,
+        (false, Shape::List) => reports::write_list(&mut context.out, chain)?,
+        (false, Shape::Walk { is_connected }) => {
+            tree::write_chain(&mut context.out, chain, is_connected)?
+        }
+        (true, Shape::Count) => print_json(context, |json, _| Ok(chain.write_count_json(json)?))?,
+        (true, _) => print_json(context, |json, drain| chain.write_json(json, drain))?,
     }
-    json.extend(context.json.then_some(b'\n'));
-    out.write_all(&json)?;
     Ok(Answer::Yes)
 }
 
@@ -193,11 +203,15 @@ pub struct Find {
 
 impl Find {
     pub fn run(self, context: &mut Context) -> Result<Answer> {
-        let found = context.ledger()?.find(
-            &self.filter.with_kinds(self.listing.kinds.clone()),
-            &self.listing.options(None, false),
-        )?;
-        print_chain(context, &found, self.listing.or_count(Shape::List))
+        let (ledger, options) = (context.ledger()?, self.listing.options(None, false));
+        let filter = self.filter.with_kinds(self.listing.kinds.clone());
+        if context.json && !self.listing.count {
+            return print_json(context, |json, drain| {
+                ledger.find_json(&filter, &options, json, drain)
+            })
+            .map(|()| Answer::Yes);
+        }
+        print_chain(context, &ledger.find(&filter, &options)?, self.listing.or_count(Shape::List))
     }
 }
 

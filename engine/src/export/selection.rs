@@ -167,7 +167,7 @@ fn about_others(view: &View, members: &SeqSet, subject: &str) -> Result<SeqSet> 
         let is_others = !matches!(record.stamp.body, BodyState::Present(_))
             || subjects.any(|named| named != subject);
         others.extend(is_others.then_some(record.stamp.seq));
-        Ok::<_, Error>(())
+        Ok::<_, Error>(true)
     })?;
     Ok(Walk::new(others, Direction::Down).within(unnamed).reach(view)?)
 }

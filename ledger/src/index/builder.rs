@@ -109,8 +109,13 @@ impl RunBuilder {
         }
         let columns = self.columns.each_ref().map(Vec::as_slice);
         let tables = self.tables.each_ref().map(Vec::as_slice);
-        let run = Run::in_memory(&[Sections { span: self.span, columns, tables }])
-            .map_err(|_| Error::Full)?;
+        let run = Run::in_memory(&[Sections {
+            span: self.span,
+            columns,
+            tables,
+            keys: tables.map(<[u64]>::len),
+        }])
+        .map_err(|_| Error::Full)?;
         Ok((run, self.frontier))
     }
 }

@@ -13,11 +13,14 @@ mod pages;
 mod run;
 mod table;
 
+use std::ops::Range;
+
 pub use builder::{Indexed, RunBuilder};
 pub(crate) use builder::{TREE_LEVEL, replay, stored_nodes};
 pub(crate) use folder::Folder;
 pub(crate) use keeper::Keeper;
 pub(crate) use run::Run;
+pub(crate) use table::LOOK_UPS;
 use whyledger_schema::Seq;
 
 /// The most records in one ledger: tables hold a record in 32 bits.
@@ -77,8 +80,16 @@ impl<'a> Postings<'a> {
         self.0.iter().map(|posting| Seq::from(*posting as u32))
     }
 
-    /// Of the postings of a single key, those from `seq` onwards.
-    pub fn starting_at(self, seq: Seq) -> Self {
-        Self(&self.0[self.0.partition_point(|posting| Seq::from(*posting as u32) < seq)..])
+    /// Of the postings of a single key, those of `records`.
+    #[inline]
+    pub fn within(self, records: &Range<Seq>) -> Self {
+        let count_below = |postings: &[u64], seq: Seq| match postings {
+            // Most often the bound cuts nothing off, and a search would only miss the cache.
+            [first, ..] if Seq::from(*first as u32) >= seq => 0,
+            [.., last] if Seq::from(*last as u32) < seq => postings.len(),
+            _ => postings.partition_point(|posting| Seq::from(*posting as u32) < seq),
+        };
+        let rest = &self.0[count_below(self.0, records.start)..];
+        Self(&rest[..count_below(rest, records.end)])
     }
 }

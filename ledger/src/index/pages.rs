@@ -41,6 +41,16 @@ impl Words {
         }
     }
 
+    /// Asks for a word ahead of its use.
+    #[inline(always)]
+    pub fn prefetch(&self, index: usize) {
+        let bytes = match self {
+            Self::Memory(all) => bytemuck::cast_slice(all),
+            Self::Mapped(mapped) => &mapped.map[..],
+        };
+        bytes.get(index.wrapping_mul(8)).into_iter().for_each(crate::prefetch);
+    }
+
     /// `None` if the words are damaged.
     #[inline]
     pub fn get(&self, words: Range<usize>) -> Option<&[u64]> {

@@ -80,6 +80,8 @@ pub(super) struct Sections<'a> {
     pub span: Span,
     pub columns: [&'a [u64]; COLUMNS],
     pub tables: [&'a [u64]; TABLES],
+    /// At most how many different keys each table has.
+    pub keys: [usize; TABLES],
 }
 
 /// Accessors return `None` where the run is damaged.
@@ -143,8 +145,12 @@ impl Run {
     }
 
     pub(super) fn sections(&self) -> Option<Sections<'_>> {
-        let mut sections =
-            Sections { span: self.span, columns: [&[]; COLUMNS], tables: [&[]; TABLES] };
+        let mut sections = Sections {
+            span: self.span,
+            columns: [&[]; COLUMNS],
+            tables: [&[]; TABLES],
+            keys: self.shape.tables.map(|table| table.keys as usize),
+        };
         for (words, [start, end]) in sections.columns.iter_mut().zip(self.shape.columns) {
             *words = self.words.get(start as usize..end as usize)?;
         }
@@ -175,6 +181,16 @@ impl Run {
         self.shape.tables[table.0].find(&self.words, key).map(Postings)
     }
 
+    #[inline]
+    pub fn find_each<'a>(
+        &'a self,
+        table: Table,
+        keys: &[u32],
+        visit: impl FnMut(usize, &'a [u64]),
+    ) -> Option<()> {
+        self.shape.tables[table.0].find_each(&self.words, keys, visit)
+    }
+
     pub fn find_range(&self, table: Table, keys: RangeInclusive<u32>) -> Option<Postings<'_>> {
         self.shape.tables[table.0].find_range(&self.words, keys).map(Postings)
     }
@@ -197,7 +213,13 @@ fn write_sections(sink: &mut impl Sink, parts: &[Sections<'_>]) -> io::Result<Sh
     for (number, table) in shape.tables.iter_mut().enumerate() {
         inputs.clear();
         inputs.extend(parts.iter().map(|part| part.tables[number]));
-        *table = TableShape::write(sink, &mut inputs, parts[0].span.start as u32, &mut scratch)?;
+        *table = TableShape::write(
+            sink,
+            &mut inputs,
+            parts[0].span.start as u32,
+            parts.iter().map(|part| part.keys[number]).sum(),
+            &mut scratch,
+        )?;
     }
     shape.data_words = sink.word_count() as u64;
     Ok(shape)

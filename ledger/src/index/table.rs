@@ -11,6 +11,8 @@ use bytemuck::{Pod, Zeroable};
 use super::pages::{Sink, Words};
 
 const POSTINGS_PER_BUCKET: usize = 3;
+/// The most keys that [`TableShape::find_each`] takes.
+pub(crate) const LOOK_UPS: usize = 64;
 /// How many postings of each input are merged at a time, so that the work stays in cache.
 const MERGE_STEP: usize = 4096;
 
@@ -29,6 +31,8 @@ struct Zone {
 pub(super) struct TableShape {
     offset: u64,
     postings: u64,
+    /// How many different keys it has.
+    pub keys: u64,
     zones: [Zone; 2],
 }
 
@@ -53,7 +57,11 @@ impl Zone {
     const EMPTY: Self = Self { first_key: u32::MAX, last_key: 0, shift: 0, first_bucket: 0 };
 
     /// The zone of these sorted postings, and how many buckets it has.
-    fn of<'a>(inputs: impl Iterator<Item = &'a [u64]>, first_bucket: usize) -> (Self, usize) {
+    fn of<'a>(
+        inputs: impl Iterator<Item = &'a [u64]>,
+        first_bucket: usize,
+        most_keys: usize,
+    ) -> (Self, usize) {
         let (mut zone, mut count) = (Self { first_bucket: first_bucket as u32, ..Self::EMPTY }, 0);
         for input in inputs.filter(|input| !input.is_empty()) {
             zone.first_key = zone.first_key.min(key_of(input[0]));
@@ -61,7 +69,7 @@ impl Zone {
             count += input.len();
         }
         let Some(span) = zone.last_key.checked_sub(zone.first_key) else { return (zone, 0) };
-        let most_buckets = (count / POSTINGS_PER_BUCKET).max(2);
+        let most_buckets = (count / POSTINGS_PER_BUCKET).min(most_keys).max(2);
         zone.shift = (0..32).find(|shift| ((span >> shift) as usize) < most_buckets).unwrap_or(31);
         (zone, (span >> zone.shift) as usize + 1)
     }
@@ -124,6 +132,34 @@ impl TableShape {
         }
     }
 
+    /// Shows `visit` the index and postings of each of `keys` that has any. The look-ups go in passes
+    /// with no branch on what memory holds, so that many wait for it at once.
+    #[inline]
+    pub fn find_each<'a>(
+        &self,
+        words: &'a Words,
+        keys: &[u32],
+        mut visit: impl FnMut(usize, &'a [u64]),
+    ) -> Option<()> {
+        let (mut passed, mut count) = ([(0, 0, 0); LOOK_UPS], 0);
+        for (index, key) in keys.iter().enumerate() {
+            let Some(bucket) = self.bucket(*key) else { continue };
+            let word = self.directory(words, bucket)?;
+            passed[count] = (index, bucket, word as u32);
+            count += usize::from(!word & filter_bits(*key) == 0);
+        }
+        passed[..count].iter().for_each(|(.., start)| {
+            words.prefetch((self.offset as usize).wrapping_add(*start as usize))
+        });
+        for (index, bucket, _) in &passed[..count] {
+            Some(self.find_in(words, *bucket, keys[*index])?)
+                .filter(|found| !found.is_empty())
+                .inspect(|found| visit(*index, found));
+        }
+        Some(())
+    }
+
+    #[inline]
     fn find_in<'a>(&self, words: &'a Words, bucket: usize, key: u32) -> Option<&'a [u64]> {
         let (_, postings) = self.postings_of(words, bucket)?;
         let from = &postings[postings.partition_point(|posting| key_of(*posting) < key)..];
@@ -147,23 +183,27 @@ impl TableShape {
         Some(start + postings.partition_point(|posting| key_of(*posting) < key))
     }
 
-    /// Merges sorted `inputs` into `sink`, for a run that starts at the record `pivot`.
+    /// Merges sorted `inputs` into `sink`, for a run that starts at the record `pivot`. `most_keys`
+    /// keeps the directory small where many postings share a key.
     pub fn write(
         sink: &mut impl Sink,
         inputs: &mut [&[u64]],
         pivot: u32,
+        most_keys: usize,
         scratch: &mut Scratch,
     ) -> io::Result<Self> {
         let halves = || {
             inputs.iter().map(|input| input.split_at(input.partition_point(|p| key_of(*p) < pivot)))
         };
-        let (before, buckets_before) = Zone::of(halves().map(|halves| halves.0), 0);
-        let (within, buckets_within) = Zone::of(halves().map(|halves| halves.1), buckets_before);
+        let (before, buckets_before) = Zone::of(halves().map(|halves| halves.0), 0, most_keys);
+        let (within, buckets_within) =
+            Zone::of(halves().map(|halves| halves.1), buckets_before, most_keys);
         let postings = inputs.iter().map(|input| input.len() as u64).sum();
         if postings > u64::from(u32::MAX) {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
-        let shape = Self { offset: sink.word_count() as u64, postings, zones: [before, within] };
+        let mut shape =
+            Self { offset: sink.word_count() as u64, postings, keys: 0, zones: [before, within] };
         if postings == 0 {
             return Ok(shape);
         }
@@ -172,10 +212,12 @@ impl TableShape {
         let Scratch { directory, merged } = scratch;
         directory.clear();
         directory.resize(buckets_before + buckets_within + 1, 0);
+        let mut last_key = None;
         while let Some(step) = next_step(inputs, merged) {
             for key in step.iter().map(|posting| key_of(*posting)) {
                 let word = &mut directory[shape.bucket(key).ok_or(io::ErrorKind::InvalidData)?];
                 *word = (*word | filter_bits(key)) + 1;
+                shape.keys += u64::from(last_key.replace(key) != Some(key));
             }
             sink.put(step)?;
         }
@@ -242,6 +284,7 @@ mod tests {
                 &mut words,
                 &mut slices,
                 rng.u32(..=most_key),
+                rng.usize(..100),
                 &mut Scratch::default(),
             )
             .unwrap();

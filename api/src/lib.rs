@@ -6,6 +6,7 @@ mod body;
 mod dispatch;
 mod feed;
 pub mod limits;
+mod linger;
 mod metrics;
 mod openapi;
 mod orgs;

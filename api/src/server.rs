@@ -9,7 +9,10 @@ use std::{
 };
 
 use axum::{Router, http::StatusCode};
-use hyper::server::conn::http1;
+use hyper::{
+    server::conn::http1,
+    service::{Service, service_fn},
+};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     server::graceful::{GracefulShutdown, Watcher},
@@ -35,7 +38,7 @@ use tokio_rustls::{
 };
 use whyledger::{Error, Options, Result};
 
-use crate::{Witness, dispatch, limits, orgs::Orgs, problem::Problem};
+use crate::{Witness, dispatch, limits, linger::lingering, orgs::Orgs, problem::Problem};
 
 /// How often new records are signed.
 const UPKEEP: Duration = Duration::from_millis(500);
@@ -277,11 +280,8 @@ impl Connection {
         http.timer(TokioTimer::new())
             .header_read_timeout(self.patience)
             .keep_alive(self.keep_alive);
-        self.watcher
-            .watch(
-                http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(self.router)),
-            )
-            .await
-            .ok();
+        let router = TowerToHyperService::new(self.router);
+        let service = service_fn(move |request| router.call(lingering(request)));
+        self.watcher.watch(http.serve_connection(TokioIo::new(stream), service)).await.ok();
     }
 }

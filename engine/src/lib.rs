@@ -62,8 +62,8 @@ pub use whyledger_query::{
     Filter, GapFilter, Gaps, Graph, Label, Lineage, Page, Score, Step, View, WalkOptions,
 };
 pub use whyledger_schema::{
-    BodyState, Code, Content, Control, Fault, Gap, GapCode, GapStatus, Grant, Hash, Producer,
-    ProducerType, Provenance, Receipt, Record, Role, Seq, Signal, Time, Visibility, json_schema,
-    limits, time,
+    BodyState, Code, Content, Control, Fault, Gap, GapCode, GapStatus, Grant, Hash, KINDS,
+    Producer, ProducerType, Provenance, Receipt, Record, Role, Seq, Signal, Time, Visibility,
+    json_schema, limits, time,
 };
 pub use whyledger_views as views;

@@ -11,6 +11,7 @@ use crate::{Author, Code, Draft, Fault, Producer, Time, Visibility, finite, json
 /// A value with its confidence and provenance: what is appended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(extend("required" = ["value", "confidence", "provenance"]))]
 #[non_exhaustive]
 pub struct Signal<T = Value> {
     /// Any text without control characters, unique in the ledger; assigned if missing. It can

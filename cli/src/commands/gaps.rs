@@ -13,7 +13,6 @@ use whyledger::{
 use crate::context::{Answer, Context};
 
 #[derive(Args)]
-#[command(args_conflicts_with_subcommands = true)]
 pub struct Gaps {
     #[command(subcommand)]
     action: Option<Action>,

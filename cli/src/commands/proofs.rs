@@ -26,7 +26,6 @@ impl Checkpoint {
 }
 
 #[derive(Args)]
-#[command(args_conflicts_with_subcommands = true)]
 pub struct Key {
     #[command(subcommand)]
     action: Option<Action>,

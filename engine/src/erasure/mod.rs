@@ -117,9 +117,12 @@ impl Ledger {
         options: EraseOptions,
     ) -> Result<EraseReport> {
         self.unrestricted_view()?;
-        let reason = match target {
-            Target::Subject(subject) => mentions::redacted(reason, subject),
-            Target::Id(_) => reason.into(),
+        let (reason, fingerprint) = match target {
+            Target::Subject(subject) => (
+                mentions::redacted(reason, subject),
+                Some(holds::fingerprint(self.log().identity(), subject)),
+            ),
+            Target::Id(_) => (reason.into(), None),
         };
         let signal = Sealer::audit_signal(Action::Erase, Some(by), &reason);
         let report = self.administer(|admission| {
@@ -131,8 +134,11 @@ impl Ledger {
             }
             report.erased = report.records.len() as u64;
             if !targets.is_empty() {
-                report.seq =
-                    Some(admission.write_own(&signal, Control::action(Action::Erase, targets))?.0);
+                let control = Control {
+                    fingerprint: fingerprint.clone(),
+                    ..Control::action(Action::Erase, targets)
+                };
+                report.seq = Some(admission.write_own(&signal, control)?.0);
             }
             Ok(report)
         })?;

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use foldhash::HashSet;
-use whyledger_query::{Direction, Filter, Reader, SeqSet, View, Walk};
+use whyledger_query::{Direction, Filter, Reader, SeqSet, Topic, View, Walk};
 use whyledger_schema::{
-    BodyState, Record, Seq,
+    Action, BodyState, Record, Seq,
     time::{self, DAY, Micros},
 };
 
@@ -36,10 +36,15 @@ impl Plan {
         let (direct, subjects): (Vec<Seq>, HashSet<String>) = match target {
             Target::Subject(subject) => {
                 holds::check_subject(subject)?;
-                (
-                    view.matches(&Filter { subject: Some(subject.clone()), ..Filter::default() })?,
-                    HashSet::from_iter([subject.clone()]),
-                )
+                let mut direct: Vec<_> =
+                    view.matches(&Filter { subject: Some(subject.clone()), ..Filter::default() })?;
+                // What an earlier erasure took names nobody now, but what derives from it may be left.
+                let earlier = view.actions(Topic::Naming(
+                    Action::Erase,
+                    &holds::fingerprint(view.snapshot().identity(), subject),
+                ))?;
+                direct.extend(earlier.into_iter().flat_map(|(_, control)| control.targets));
+                (direct, HashSet::from_iter([subject.clone()]))
             }
             Target::Id(id) => {
                 let seq = resolve(view, id)?;

@@ -90,6 +90,8 @@ impl FileTurn<'_> {
         let (mut at, mut seq) = (Position::default(), 0);
         while at < end {
             let commit = Commit::read(self.store, at, seq)?;
+            // With the head lost, what looked like a torn end may be damage further back.
+            commit.for_each(|_| Ok(()))?;
             (at, seq) = (commit.next(), commit.header.end_seq());
         }
         Ok(seq)

@@ -1,0 +1,9 @@
+//! The binary and its server, as users run them.
+
+mod commands;
+mod documents;
+mod http;
+mod isolation;
+mod jobs;
+mod operations;
+mod support;

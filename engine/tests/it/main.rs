@@ -1,0 +1,16 @@
+//! The `whyledger` crate as an application uses it.
+
+mod access;
+mod appending;
+mod auditing;
+mod crashes;
+mod erasure;
+mod exports;
+mod model;
+mod prov;
+mod published;
+mod rules;
+mod scale;
+mod signatures;
+mod support;
+mod tampering;

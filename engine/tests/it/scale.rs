@@ -1,0 +1,83 @@
+//! Shapes that break recursion, or anything quadratic.
+
+use std::fmt::Write;
+
+use whyledger::{Direction, Ledger, StreamOptions, WalkOptions, views::tree};
+
+use crate::support::*;
+
+fn line(out: &mut String, id: usize, parents: &str) {
+    let provenance = format!(
+        r#"{{"producedBy":"tool:t","producedAt":"{NOON}","rationale":"r","derivedFrom":[{parents}]}}"#
+    );
+    writeln!(out, r#"{{"id":"{id}","value":0,"confidence":1,"provenance":{provenance}}}"#).unwrap();
+}
+
+fn load(ledger: &Ledger, ndjson: &str) {
+    ledger
+        .append_stream([Ok((String::new(), ndjson.as_bytes()))], StreamOptions::default(), drop)
+        .unwrap();
+}
+
+fn count(ledger: &Ledger, id: &str, direction: Direction) -> usize {
+    ledger.walk(id, direction, &WalkOptions::default()).unwrap().count()
+}
+
+#[test]
+fn a_chain_a_million_deep() {
+    let (ledger, mut ndjson) = (Fixture::new(), String::new());
+    line(&mut ndjson, 0, "");
+    // The last fifth comes children first.
+    (1..800_000)
+        .chain((800_000..1_000_000).rev())
+        .for_each(|id| line(&mut ndjson, id, &format!("\"{}\"", id - 1)));
+    load(&ledger, &ndjson);
+
+    assert_eq!(
+        (count(&ledger, "999999", Direction::Up), count(&ledger, "0", Direction::Down)),
+        (1_000_000, 1_000_000)
+    );
+    let source = ledger.lineage("999999").unwrap().last().unwrap().unwrap();
+    assert_eq!((source.id(), source.depth()), ("0", Some(999_999)));
+    assert_eq!(ledger.path("0", "999999", None).unwrap().count(), 1_000_000);
+    assert_eq!(
+        ledger
+            .walk("999999", Direction::Up, &WalkOptions { hinges: true, ..WalkOptions::default() })
+            .unwrap()
+            .count(),
+        1_000_000
+    );
+    let mut text = Vec::new();
+    tree::write_chain(
+        &mut text,
+        &ledger.walk("50000", Direction::Up, &WalkOptions::default()).unwrap(),
+        true,
+    )
+    .unwrap();
+    assert!(text.len() < 300 * 50_000, "the tree's indentation is bounded");
+    let report = check_bundle(&ledger, bundle(&ledger, Some("999999")));
+    assert_eq!((report.ok, report.records), (true, 1_000_001));
+    assert_sound(&verify_folder(ledger.closed()));
+}
+
+#[test]
+fn a_record_with_a_hundred_thousand_parents_and_as_many_children() {
+    let (ledger, mut ndjson) = (Fixture::new(), String::new());
+    line(
+        &mut ndjson,
+        0,
+        &(1..=100_000).map(|id| format!("\"{id}\"")).collect::<Vec<_>>().join(","),
+    );
+    (1..=100_000).for_each(|id| line(&mut ndjson, id, ""));
+    (100_001..=200_000).for_each(|id| line(&mut ndjson, id, "\"0\""));
+    load(&ledger, &ndjson);
+
+    assert_eq!(ledger.get("0").unwrap().derived_from().count(), 100_000);
+    assert_eq!(
+        (count(&ledger, "0", Direction::Up), count(&ledger, "0", Direction::Down)),
+        (100_001, 100_001)
+    );
+    assert_eq!(ledger.impact("7").unwrap().map(Result::unwrap).count(), 100_002);
+    assert_sound(&check_bundle(&ledger, bundle(&ledger, Some("200000"))));
+    assert_sound(&verify_folder(ledger.closed()));
+}

@@ -1,0 +1,138 @@
+//! What a log does when its store fails, or loses a race.
+
+use std::sync::{
+    Arc, Mutex,
+    atomic::{AtomicUsize, Ordering::SeqCst},
+};
+
+use whyledger_ledger::{
+    Error, FileStore, Log, Note, Position, Result, Sealer, Settings, Store, Turn, audit,
+    index::Layout,
+};
+use whyledger_schema::{Action, Seq};
+
+#[derive(Clone, Copy)]
+enum Mishap {
+    /// The sync fails, and the commit is lost.
+    Lost,
+    /// The sync reports failure, yet the commit is there.
+    Landed,
+    /// Another writer got in first.
+    Overtaken,
+}
+
+struct Unreliable {
+    files: FileStore,
+    next: Mutex<Option<Mishap>>,
+    appends: AtomicUsize,
+}
+
+struct UnreliableTurn<'a>(Box<dyn Turn + 'a>, &'a Unreliable);
+
+impl Store for Unreliable {
+    fn head(&self) -> Position {
+        self.files.head()
+    }
+
+    fn read(&self, at: Position, wanted_bytes: usize) -> Result<&[u8]> {
+        self.files.read(at, wanted_bytes)
+    }
+
+    fn take_turn(&self) -> Result<Box<dyn Turn + '_>> {
+        Ok(Box::new(UnreliableTurn(self.files.take_turn()?, self)))
+    }
+
+    fn note(&self, note: Note) -> Result<Option<String>> {
+        self.files.note(note)
+    }
+
+    fn erased_through(&self) -> Seq {
+        self.files.erased_through()
+    }
+
+    fn notices(&self) -> Result<Vec<String>> {
+        self.files.notices()
+    }
+}
+
+impl Turn for UnreliableTurn<'_> {
+    fn append(&mut self, at: Position, commit: &[u8], next: Position) -> Result<bool> {
+        self.1.appends.fetch_add(1, SeqCst);
+        let failed = Err(Error::UnknownOutcome("injected".into()));
+        match self.1.next.lock().unwrap().take() {
+            None => self.0.append(at, commit, next),
+            Some(Mishap::Lost) => failed,
+            Some(Mishap::Landed) => self.0.append(at, commit, next).and(failed),
+            Some(Mishap::Overtaken) => Ok(false),
+        }
+    }
+
+    fn erase(&mut self, bodies: &[(Position, usize)]) -> Result<()> {
+        self.0.erase(bodies)
+    }
+
+    fn mark_erased_through(&mut self, seq: Seq) -> Result<()> {
+        self.0.mark_erased_through(seq)
+    }
+
+    fn keep_note(&mut self, note: Note, text: &str) -> Result<()> {
+        self.0.keep_note(note, text)
+    }
+}
+
+fn open(folder: &tempfile::TempDir) -> (Log, Arc<Unreliable>) {
+    let files = FileStore::open(&folder.path().join("log"), true).unwrap();
+    let store =
+        Arc::new(Unreliable { files, next: Mutex::default(), appends: AtomicUsize::new(0) });
+    let settings = Settings::new(
+        folder.path().join("index"),
+        folder.path().join("key"),
+        Layout { version: 0, index: |_, _| {} },
+    );
+    (Log::open_or_create(store.clone(), &settings, "test").unwrap(), store)
+}
+
+fn append(log: &Log, count: usize) -> Result<()> {
+    let mut sealer = Sealer::new(log.identity().origin());
+    log.transact(|transaction| {
+        for _ in 0..count {
+            transaction.push(
+                &sealer.seal_own(&Sealer::audit_signal(Action::Export, None, "Test")).unwrap(),
+                &[],
+                None,
+                "",
+            );
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn after_a_failed_sync_the_handle_stops_and_the_batch_is_whole_or_absent() {
+    for (mishap, size) in [(Mishap::Lost, 1), (Mishap::Landed, 4)] {
+        let folder = tempfile::tempdir().unwrap();
+        let (log, store) = open(&folder);
+        *store.next.lock().unwrap() = Some(mishap);
+        assert!(matches!(append(&log, 3), Err(Error::UnknownOutcome(_))));
+        assert!(matches!(append(&log, 1), Err(Error::Stopped)));
+
+        let (log, store) = open(&folder);
+        assert_eq!(log.snapshot().unwrap().size(), size);
+        append(&log, 1).unwrap();
+        let audit = audit(&*store, [], &|_| {}).unwrap();
+        assert_eq!((audit.size, audit.faults), (size + 1, Vec::new()));
+    }
+}
+
+#[test]
+fn a_batch_is_one_append_and_is_staged_again_if_another_writer_gets_in_first() {
+    let folder = tempfile::tempdir().unwrap();
+    let (log, store) = open(&folder);
+    let before = store.appends.load(SeqCst);
+    append(&log, 500).unwrap();
+    assert_eq!(store.appends.load(SeqCst), before + 1);
+
+    *store.next.lock().unwrap() = Some(Mishap::Overtaken);
+    append(&log, 2).unwrap();
+    assert_eq!((store.appends.load(SeqCst), log.snapshot().unwrap().size()), (before + 3, 503));
+}

@@ -117,7 +117,7 @@ fn operation(route: &Route, generator: &mut SchemaGenerator) -> Value {
     let body = match route.takes {
         Takes::Params => return operation,
         Takes::File(media_type) => {
-            json!({"required": true, "content": {media_type: {"schema": {}}}})
+            json!({"required": true, "content": {media_type: {"schema": {"type": if media_type == JSON { "object" } else { "string" }}}}})
         }
         Takes::Records => {
             let (signal, signature) = (

@@ -39,7 +39,24 @@ impl Param {
         Self { repeats: true, ..self }
     }
 
-    /// `asOf` may also be spelt as the command line spells it.
+    /// A JSON value of the right type, as a query string would have it.
+    fn texts_of(&self, value: Value) -> Result<Vec<String>, Problem> {
+        let text = |value| match (self.form, value) {
+            (Form::Count, Value::Number(number)) => Ok(number.to_string()),
+            (Form::Flag, Value::Bool(flag)) => Ok(flag.to_string()),
+            (Form::Count, _) => Err(invalid(self, &"expected a number")),
+            (Form::Flag, _) => Err(invalid(self, &"expected true or false")),
+            (_, Value::String(text)) => Ok(text),
+            _ => Err(invalid(self, &"expected a string")),
+        };
+        match (self.repeats, value) {
+            (true, Value::Array(values)) => values.into_iter().map(text).collect(),
+            (true, _) => Err(invalid(self, &"expected a list")),
+            (false, value) => text(value).map(|text| vec![text]),
+        }
+    }
+
+    /// In a query string, `asOf` may also be spelt as the command line spells it.
     fn is_called(&self, name: &str) -> bool {
         let letters = name.bytes().filter(|byte| !b"-_".contains(byte));
         letters
@@ -57,28 +74,35 @@ impl Params {
     /// a misspelt filter would silently widen an answer.
     pub fn parse(declared: &[&[Param]], query: &str, json: &[u8]) -> Result<Self, Problem> {
         let declared = || declared.iter().copied().flatten();
+        let unknown = |name: &str| {
+            let known = declared().map(|param| param.name).collect::<Vec<_>>().join(", ");
+            let name: String = name.chars().take(100).collect();
+            Problem::bad_request(format!("unknown parameter {name:?}; this route takes [{known}]"))
+        };
         let mut params = Self::default();
-        let in_query = form_urlencoded::parse(query.as_bytes())
-            .map(|(name, value)| (name, value.into_owned()));
-        for (name, value) in
-            in_query.chain(json_pairs(json)?.into_iter().map(|(name, value)| (name.into(), value)))
-        {
-            let Some(param) = declared().find(|param| param.is_called(&name)) else {
-                let known = declared().map(|param| param.name).collect::<Vec<_>>().join(", ");
-                let name: String = name.chars().take(100).collect();
-                return Err(Problem::bad_request(format!(
-                    "unknown parameter {name:?}; this route takes [{known}]"
-                )));
-            };
-            if !param.repeats && params.has(param) {
-                return Err(Problem::bad_request(format!("\"{}\" is given twice", param.name)));
-            }
-            params.0.push((param.name, value));
+        for (name, value) in form_urlencoded::parse(query.as_bytes()) {
+            params.add(
+                declared().find(|param| param.is_called(&name)).ok_or_else(|| unknown(&name))?,
+                value.into_owned(),
+            )?;
+        }
+        for (name, value) in json_object(json)? {
+            let param =
+                declared().find(|param| param.name == name).ok_or_else(|| unknown(&name))?;
+            param.texts_of(value)?.into_iter().try_for_each(|text| params.add(param, text))?;
         }
         match declared().find(|param| param.is_required && !params.has(param)) {
             Some(param) => Err(missing(param)),
             None => Ok(params),
         }
+    }
+
+    fn add(&mut self, param: &Param, text: String) -> Result<(), Problem> {
+        if !param.repeats && self.has(param) {
+            return Err(Problem::bad_request(format!("\"{}\" is given twice", param.name)));
+        }
+        self.0.push((param.name, text));
+        Ok(())
     }
 
     fn texts(&self, param: &Param) -> impl Iterator<Item = &str> {
@@ -124,27 +148,8 @@ fn invalid(param: &Param, why: &dyn Display) -> Problem {
     Problem::bad_request(format!("\"{}\": {why}", param.name))
 }
 
-/// An object's members as a query string would have them.
-fn json_pairs(json: &[u8]) -> Result<Vec<(String, String)>, Problem> {
-    if json.is_empty() {
-        return Ok(Vec::new());
-    }
-    let object: serde_json::Map<String, Value> = serde_json::from_slice(json)
-        .map_err(|error| Problem::bad_request(format!("the body is not a JSON object: {error}")))?;
-    let mut pairs = Vec::new();
-    for (name, value) in object {
-        for value in if let Value::Array(values) = value { values } else { vec![value] } {
-            match value {
-                Value::Null => {}
-                Value::String(text) => pairs.push((name.clone(), text)),
-                Value::Bool(_) | Value::Number(_) => pairs.push((name.clone(), value.to_string())),
-                _ => {
-                    return Err(Problem::bad_request(
-                        "a parameter is a string, a number, a boolean or a list of them",
-                    ));
-                }
-            }
-        }
-    }
-    Ok(pairs)
+fn json_object(json: &[u8]) -> Result<serde_json::Map<String, Value>, Problem> {
+    let json = if json.is_empty() { b"{}" } else { json };
+    serde_json::from_slice(json)
+        .map_err(|error| Problem::bad_request(format!("the body is not a JSON object: {error}")))
 }

@@ -52,11 +52,14 @@ impl Problem {
 
 fn refusal_status(faults: &[Fault]) -> StatusCode {
     let any = |codes: &[Code]| faults.iter().any(|fault| codes.contains(&fault.code));
+    // One member that is too large is a fault of the record, not of the request's size.
+    let is_whole =
+        |fault: &Fault| fault.pointer.bytes().all(|byte| byte == b'/' || byte.is_ascii_digit());
     if any(&[Code::Forbidden, Code::ForeignOrg, Code::NotOnRoster]) {
         StatusCode::FORBIDDEN
     } else if any(&[Code::Conflict, Code::AlreadySuperseded, Code::Held, Code::Retained]) {
         StatusCode::CONFLICT
-    } else if any(&[Code::TooLarge]) {
+    } else if faults.iter().any(|fault| fault.code == Code::TooLarge && is_whole(fault)) {
         StatusCode::PAYLOAD_TOO_LARGE
     } else {
         StatusCode::UNPROCESSABLE_ENTITY

@@ -60,7 +60,8 @@ def test_the_export_is_the_same_graph_to_prov_and_to_a_second_ledger(whyledger, 
     derivations = {(ids[d.args[0].uri], ids[d.args[1].uri]) for d in document.get_records(ProvDerivation)}
     assert derivations == edges(ours) and derivations
     producers = {
-        ids[a.args[0].uri]: document.get_record(a.args[1])[0].label for a in document.get_records(ProvAttribution)
+        ids[a.args[0].uri]: document.get_record(a.args[1])[0].label
+        for a in document.get_records(ProvAttribution)
     }
     assert producers == {record["id"]: record["provenance"]["producedBy"] for record in ours}
     timed = {ids[generation.args[0].uri] for generation in document.get_records(ProvGeneration)}

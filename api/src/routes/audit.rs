@@ -93,7 +93,7 @@ pub(super) fn routes() -> Vec<Route> {
             Blocking(|call, out| verify(call, out, Some(&call.body))),
         )
         .params(&[&[CHECKPOINT, WITNESS]])
-        .takes(Takes::File(NDJSON))
+        .takes(Takes::File("application/octet-stream"))
         .gives::<Verification>(),
     ]
 }

@@ -74,8 +74,9 @@ impl FileTurn<'_> {
         let may_be_signed =
             checkpoint.is_some_and(|checkpoint| checkpoint.map_or(true, |c| c.size > seq));
         if has_later_commit || may_be_signed {
-            // Reading it as a committed one says what is wrong, and at which record.
-            Commit::read(self.store, at, seq)?.for_each(|entry| entry.links().map(drop))?;
+            // Reading it as a committed one says what is wrong, and at which record first.
+            Commit::read(self.store, at, self.records_before(at)?)?
+                .for_each(|entry| entry.links().map(drop))?;
             return Err(Error::damage(
                 Code::Altered,
                 seq,

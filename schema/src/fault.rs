@@ -108,7 +108,7 @@ pub struct Fault {
     pub pointer: String,
     /// The file that holds the input, if there is one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub file: Option<String>,
+    pub file: Option<Box<str>>,
     /// The line on which the record starts, counted from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<u64>,
@@ -158,7 +158,7 @@ impl Fault {
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let place = [
-            self.file.clone(),
+            self.file.as_deref().map(Into::into),
             self.line.map(|line| format!("line {line}")),
             self.seq.map(|seq| format!("record {seq}")),
             (!self.pointer.is_empty()).then(|| self.pointer.clone()),

@@ -6,7 +6,6 @@ use crate::{
 
 /// One JSON value of an input.
 #[derive(Debug)]
-#[expect(clippy::large_enum_variant, reason = "nearly every piece is a record")]
 pub enum Piece {
     /// A record, or something that fails to be one.
     Record(Entry),

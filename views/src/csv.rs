@@ -41,7 +41,7 @@ impl CsvWriter {
 
     /// Appends one record. A string value is given as its text, and any other as JSON.
     pub fn record(&mut self, record: &Record, out: &mut Vec<u8>) {
-        let body = record.body();
+        let (body, rationale) = (record.body(), record.rationale().unwrap_or_default());
         let value = json::text(body.value);
         let is_number = value.is_none() && body.value.starts_with('-');
         let value = value.unwrap_or(body.value.into());
@@ -58,7 +58,7 @@ impl CsvWriter {
             &record.confidence().map(|confidence| confidence.to_string()).unwrap_or_default(),
             record.produced_by(),
             record.produced_at().unwrap_or_default(),
-            &as_text(&record.rationale().unwrap_or_default()).into_owned(),
+            &as_text(&rationale),
             &list(record.derived_from()),
             body.details,
             body.subjects,

@@ -25,7 +25,7 @@ pub(crate) struct SignedGroup {
 
 fn locate(fault: Fault, place: Place, file: Option<&Arc<str>>) -> Fault {
     let mut fault = fault.at(place);
-    fault.file = file.map(|file| file.to_string());
+    fault.file = file.map(|file| Box::from(&**file));
     fault
 }
 

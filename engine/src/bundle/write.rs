@@ -1,6 +1,6 @@
 //! Writes a bundle.
 
-use std::ops::Range;
+use std::{collections::hash_map::Entry, ops::Range};
 
 use foldhash::HashMap;
 use whyledger_ledger::{BatchTree, Entries, merkle::Subtrees};
@@ -106,11 +106,12 @@ fn write_record(
         if trees.0 != entry.recorded_at {
             *trees = (entry.recorded_at, HashMap::default());
         }
-        if !trees.1.contains_key(&signed.by) {
-            trees.1.insert(signed.by, batch_tree(&export.view, signed.by)?);
-        }
+        let tree = match trees.1.entry(signed.by) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => unknown.insert(batch_tree(&export.view, signed.by)?),
+        };
         out.extend_from_slice(br#","signaturePath":"#);
-        write_value(out, &trees.1[&signed.by].path(signed.index));
+        write_value(out, &tree.path(signed.index));
     }
     match record.stamp.body {
         BodyState::Present(salt) => {

@@ -119,7 +119,8 @@ fn a_misspelt_member_or_kind_is_named_with_the_nearest() {
 fn limits_are_inclusive() {
     let ledger = Fixture::new();
     let nested = |depth| (0..depth).fold(json!(1), |inner, _| json!([inner]));
-    let cases: [(&dyn Fn(usize) -> Value, usize, Code); 4] = [
+    type Members<'a> = &'a dyn Fn(usize) -> Value;
+    let cases: [(Members<'_>, usize, Code); 4] = [
         (&|bytes| json!({"id": "i".repeat(bytes)}), limits::NAME_BYTES, Code::InvalidId),
         (&|bytes| json!({"subjects": ["s".repeat(bytes)]}), limits::NAME_BYTES, Code::TooLarge),
         (&|count| json!({"subjects": vec!["s"; count]}), limits::TAGS, Code::TooLarge),

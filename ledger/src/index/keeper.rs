@@ -157,9 +157,7 @@ impl Keeper {
         let Some(start) = merge_start(&snapshot.runs[tail..]).map(|start| tail + start) else {
             return;
         };
-        if let Some(run) =
-            sections_from(snapshot, start).and_then(|parts| Run::in_memory(&parts)).ok()
-        {
+        if let Ok(run) = sections_from(snapshot, start).and_then(|parts| Run::in_memory(&parts)) {
             snapshot.replace_from(start, run);
         }
     }

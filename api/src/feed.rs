@@ -35,7 +35,6 @@ const KEEP_ALIVE: Duration = Duration::from_secs(10);
 
 struct Feed {
     orgs: Arc<Orgs>,
-    org: Arc<Org>,
     secret: String,
     next: Seq,
     last_sent: Option<Instant>,
@@ -63,8 +62,7 @@ pub(crate) fn start(
         return Err(Problem::bad_request(format!("the ledger's last record is {}", size - 1)));
     }
     let (secret, _permit) = (orgs::secret(headers)?.into(), org.stream_permit(&call.ledger)?);
-    let feed =
-        Feed { orgs: orgs.clone(), org: org.clone(), secret, next, last_sent: None, _permit };
+    let feed = Feed { orgs: orgs.clone(), secret, next, last_sent: None, _permit };
     let events =
         futures_util::stream::unfold(feed, async |mut feed| Some((feed.next_piece().await?, feed)));
     Ok((outlet::headers(MEDIA_TYPE), Body::from_stream(events)).into_response())
@@ -74,7 +72,7 @@ impl Feed {
     /// `None` once the token has ended or the server is stopping.
     async fn next_piece(&mut self) -> Option<io::Result<Vec<u8>>> {
         while !*self.orgs.stopping.borrow() {
-            let ledger = self.org.ledger.authenticate(&self.secret).ok()?;
+            let (_, ledger) = self.orgs.authenticate(&self.secret).await.ok()?;
             let start = self.next;
             if ledger.size().ok()? > start {
                 let piece =

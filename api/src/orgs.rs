@@ -106,13 +106,15 @@ impl Orgs {
     ) -> Result<(Arc<Org>, Ledger), Problem> {
         let name = Token::org_of(secret).ok_or(Error::Unauthenticated)?;
         let known = self.open.read().get(name).cloned();
-        let org = match known {
+        let org = match known.filter(|org| !org.ledger.needs_reindexing()) {
             Some(org) => Ok(org),
             None => {
                 let (orgs, name) = (self.clone(), name.to_owned());
-                tokio::task::spawn_blocking(move || orgs.open(&name))
-                    .await
-                    .unwrap_or(Err(Error::Unauthenticated))
+                tokio::task::spawn_blocking(move || {
+                    orgs.open(&name).and_then(|org| org.ledger.size().map(|_| org))
+                })
+                .await
+                .unwrap_or(Err(Error::Unauthenticated))
             }
         };
         match org.and_then(|org| Ok((org.ledger.authenticate(secret)?, org))) {

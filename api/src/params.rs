@@ -3,7 +3,7 @@
 use std::{fmt::Display, str::FromStr};
 
 use serde_json::Value;
-use whyledger::time::{self, Micros};
+use whyledger::time::Micros;
 
 use crate::problem::Problem;
 
@@ -132,11 +132,16 @@ impl Params {
         Ok(self.get(param)?.unwrap_or(false))
     }
 
-    pub fn instant(&self, param: &Param) -> Result<Option<Micros>, Problem> {
-        self.texts(param)
-            .next()
-            .map(|text| time::instant(text).map_err(|why| invalid(param, &why)))
-            .transpose()
+    pub fn instant(
+        &self,
+        param: &Param,
+        read: fn(&str) -> Result<Micros, String>,
+    ) -> Result<Option<Micros>, Problem> {
+        let read = |text: &str| {
+            let hint = if text.contains(' ') { "; in a query string, write + as %2B" } else { "" };
+            read(text).map_err(|why| invalid(param, &format_args!("{why}{hint}")))
+        };
+        self.texts(param).next().map(read).transpose()
     }
 }
 

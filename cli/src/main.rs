@@ -12,6 +12,10 @@ use whyledger::Error;
 
 use crate::{commands::Command, context::Context};
 
+/// A server frees on one thread what it allocates on another, which the system's allocator does slowly.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// An append-only provenance ledger: who said it, when, why and from what, with proof.
 ///
 /// Exit 0 means yes. Exit 1 means no: refused, not found, or a guard or verification failed.

@@ -67,7 +67,8 @@ impl Access {
     /// `view` as this handle may see it.
     #[inline]
     pub fn restrict(&self, view: View) -> View {
-        view.with_clearance(self.grant.clearance).noting(self.reads.clone())
+        let audits = Right::Audit.roles().contains(&self.grant.role);
+        view.for_reader(self.grant.clearance, audits).noting(self.reads.clone())
     }
 }
 

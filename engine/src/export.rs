@@ -2,7 +2,7 @@
 
 mod selection;
 
-use std::{collections::BTreeSet, io::Write};
+use std::{collections::BTreeSet, io::Write, path::Path};
 
 use whyledger_formats::prov;
 use whyledger_ledger::{Checkpoint, Sealer, witnessed};
@@ -37,6 +37,18 @@ named_enum! {
 }
 
 impl ExportFormat {
+    /// The format that a file's name asks for. Any other ending may hold a bundle, which is JSON too.
+    pub fn of_file(path: &Path) -> Self {
+        let ending = path.extension().unwrap_or_default();
+        let is_named = |format: &Self| ending.eq_ignore_ascii_case(format.media_type().1);
+        [Self::Csv, Self::Dot].into_iter().find(is_named).unwrap_or_default()
+    }
+
+    /// PROV and DOT hold the lineage alone, without audit and link records.
+    fn is_graph(self) -> bool {
+        matches!(self, Self::Prov | Self::Dot)
+    }
+
     /// Its media type, and the usual ending of a file's name.
     pub fn media_type(self) -> (&'static str, &'static str) {
         match self {
@@ -158,9 +170,19 @@ impl Sink<'_> {
 }
 
 impl Export {
-    /// The number of records. PROV and DOT leave out the audit and link records among them.
-    pub fn count(&self) -> u64 {
-        self.members.count(&self.view)
+    /// The number of records that it writes.
+    pub fn count(&self) -> Result<u64> {
+        if !self.format.is_graph() {
+            return Ok(self.members.count(&self.view));
+        }
+        self.members
+            .seqs(&self.view)
+            .try_fold(0, |count, seq| Ok(count + u64::from(!self.view.kind(seq)?.is_bookkeeping())))
+    }
+
+    /// Whether its filter matched no record, which may be a slip of the pen.
+    pub fn matches_nothing(&self) -> bool {
+        self.members.matches_nothing
     }
 
     /// Why the export could not be put on record, if it could not.
@@ -221,7 +243,7 @@ impl Export {
         sink: &mut Sink<'_>,
         mut write: impl FnMut(&RecordRef<'_>, &mut Vec<u8>) -> Result<()>,
     ) -> Result<()> {
-        let is_graph = matches!(self.format, ExportFormat::Prov | ExportFormat::Dot);
+        let is_graph = self.format.is_graph();
         self.view.reader().withholding(&self.members.withheld).for_each(
             self.members.seqs(&self.view),
             |record, _| {

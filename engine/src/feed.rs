@@ -13,6 +13,12 @@ impl Ledger {
         Ok(self.log().snapshot()?.size())
     }
 
+    /// Whether the next call may take long, since an erasure has dropped a part of the index. An
+    /// async caller then makes it on a thread that may block.
+    pub fn needs_reindexing(&self) -> bool {
+        self.log().needs_reindexing()
+    }
+
     /// The next few records from `start` onwards, in order, audit records included; none if there
     /// are none yet. Going on from the one after the last misses nothing.
     pub fn records_from(&self, start: Seq) -> Result<Vec<Record>> {

@@ -85,6 +85,23 @@ impl Options {
         Ok(orgs)
     }
 
+    /// Fails if writing to `path` could harm a ledger of the data folder, or the signing key.
+    pub fn check_outside(&self, path: &Path) -> Result<()> {
+        let real = |path: &Path| {
+            let absolute = std::path::absolute(path).ok()?;
+            absolute.ancestors().find_map(|existing| fs::canonicalize(existing).ok())
+        };
+        let ledgers = self.orgs()?.into_iter().map(|org| self.folder.join(org));
+        let mut owned = ledgers.chain(self.key_file.clone()).flat_map(fs::canonicalize);
+        match real(path).and_then(|real| owned.find(|owned| real.starts_with(owned))) {
+            Some(owned) => Err(Error::Invalid(format!(
+                "{} belongs to a ledger; write somewhere else",
+                owned.display()
+            ))),
+            None => Ok(()),
+        }
+    }
+
     pub(crate) fn ledger_folder(&self) -> PathBuf {
         self.folder.join(&self.org)
     }
@@ -96,6 +113,12 @@ impl Options {
             return Err(Error::Invalid(format!(
                 "{} cannot name an organization; use {rule}",
                 excerpt(&self.org)
+            )));
+        }
+        if self.folder.join("log").join("head").is_file() {
+            return Err(Error::Invalid(format!(
+                "{} is one organization's ledger; the data folder is the one above it",
+                self.folder.display()
             )));
         }
         Ok(Arc::new(FileStore::open(&self.ledger_folder().join("log"), create)?))

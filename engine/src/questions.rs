@@ -171,6 +171,14 @@ impl Ledger {
 
     fn narrowed_view(&self, options: &WalkOptions) -> Result<View> {
         check_kinds(&options.kinds)?;
-        Ok(self.view()?.narrowed(options)?)
+        let view = self.view()?;
+        // Such as a date typed without its hyphens, which would otherwise mean now.
+        if let Some(AsOf::Seq(seq)) = options.as_of
+            && seq > view.size()
+        {
+            let why = format!("there is no seq {seq}; the ledger ends at {}", view.size() - 1);
+            return Err(Error::Invalid(why));
+        }
+        Ok(view.narrowed(options)?)
     }
 }

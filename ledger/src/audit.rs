@@ -207,7 +207,10 @@ impl<'a> Auditor<'a> {
         statement: Hash,
     ) -> Result<()> {
         let bad = |cause| Error::damage(Code::BadSignature, entry.seq, entry.position(), cause);
-        let signature = self.book.apply(entry.seq, entry.header.producer, control).map_err(bad)?;
+        let signature = self
+            .book
+            .apply(entry.seq, [entry.header.kind, entry.header.producer], control)
+            .map_err(bad)?;
         let Some((signature, signed)) = signature.zip(control.signed) else { return Ok(()) };
         self.audit.signed += 1;
         let gathering =

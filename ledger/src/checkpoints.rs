@@ -62,8 +62,8 @@ impl Log {
         let mut newest = self.newest_checkpoint.lock();
         let mut snapshot = self.snapshot()?;
         if newest.0 != snapshot.size() {
-            let turn = match self.store.take_turn() {
-                Err(error) if error.is_read_only() => None,
+            let turn = match self.take_turn() {
+                Err(error) if error.is_read_only() || matches!(error, Error::Stopped) => None,
                 turn => Some(turn?),
             };
             snapshot = self.snapshot()?;

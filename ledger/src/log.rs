@@ -150,6 +150,13 @@ impl Log {
         self.index.snapshot()
     }
 
+    /// Whether the next [`snapshot`](Self::snapshot) may take long, since an erasure has dropped a
+    /// part of the index.
+    #[inline]
+    pub fn needs_reindexing(&self) -> bool {
+        self.index.needs_reindexing()
+    }
+
     /// If this handle has committed anything: writes out the index and signs a checkpoint.
     pub fn close(&self) -> Result<()> {
         if std::mem::take(&mut self.writer.lock().has_committed) {
@@ -200,6 +207,13 @@ impl Log {
         Ok(outcome)
     }
 
+    /// A turn for anything but a commit. It starts with recovery, which after a failed sync would
+    /// take for durable what may be in the cache alone.
+    pub(crate) fn take_turn(&self) -> Result<Box<dyn Turn + '_>> {
+        let writer = self.writer.lock();
+        if writer.is_stopped { Err(Error::Stopped) } else { self.store.take_turn() }
+    }
+
     /// Commits `count` staged entries; `false` if the log has moved on from `snapshot`.
     fn commit(
         &self,
@@ -244,7 +258,7 @@ impl Log {
             .iter()
             .map(|seq| Ok(snapshot.entry(*seq)?.body_span()))
             .collect::<Result<Vec<_>>>()?;
-        let mut turn = self.store.take_turn()?;
+        let mut turn = self.take_turn()?;
         let through = through.max(self.store.erased_through());
         self.index.forget(
             &targets,

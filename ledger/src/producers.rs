@@ -4,7 +4,7 @@ use std::{collections::HashMap, convert::Infallible};
 
 use ed25519_dalek::Signer;
 use whyledger_schema::{
-    Action, BatchSignature, Control, Hash, Seq, SignatureLine, hashing::from_hex,
+    Action, BatchSignature, Control, Hash, Producer, Seq, SignatureLine, hashing::from_hex,
 };
 
 use crate::{
@@ -127,9 +127,20 @@ impl SignatureBook {
     pub fn apply(
         &mut self,
         seq: Seq,
-        producer: &str,
+        [kind, producer]: [&str; 2],
         control: &Control,
     ) -> Result<Option<&BatchSignature>, &'static str> {
+        // An action spares a record its signature, so it must not pass for a producer's record.
+        let own_kind = |action| if action == Action::Link { "link" } else { "audit" };
+        if control.action.is_some_and(|action| kind != own_kind(action)) {
+            return Err("it has an action, but is not of the kind that the ledger writes");
+        }
+        let is_ledgers = control.action.is_some() && producer == Producer::LEDGER;
+        let needs_signature =
+            !self.bound.is_empty() && !is_ledgers && self.bound.contains(producer);
+        if needs_signature && (control.signed.is_none() || control.action.is_some()) {
+            return Err("its producer has a key, and it is not signed");
+        }
         match control.action {
             Some(Action::ProducerKeyAdd) => {
                 let key = control
@@ -158,9 +169,7 @@ impl SignatureBook {
                 return match control.signed.map(|signed| self.signatures.get(&signed.by)) {
                     Some(Some((signer, signature))) if signer == producer => Ok(Some(signature)),
                     Some(_) => Err("its producer's signature is not there"),
-                    None if !self.bound.is_empty() && self.bound.contains(producer) => {
-                        Err("its producer has a key, and it is not signed")
-                    }
+
                     None => Ok(None),
                 };
             }
@@ -188,5 +197,25 @@ impl Gathering {
         let all = (self.statements.len() >= self.count as usize)
             .then(|| (0..self.count).map(|index| self.statements.get(&index).copied()));
         all?.collect::<Option<Vec<_>>>().map(BatchTree::new)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_action_spares_no_producer_its_signature() {
+        let (mut book, export) =
+            (SignatureBook::default(), Control::action(Action::Export, Vec::new()));
+        let key = Control {
+            producer: Some("reviewer:kim".into()),
+            public_key: Some(ProducerKey::generate().public_hex()),
+            ..Control::action(Action::ProducerKeyAdd, Vec::new())
+        };
+        book.apply(1, ["audit", Producer::LEDGER], &key).unwrap();
+        assert!(book.apply(2, ["audit", "reviewer:ana"], &export).is_ok());
+        assert!(book.apply(3, ["note", "reviewer:ana"], &export).is_err());
+        assert!(book.apply(4, ["audit", "reviewer:kim"], &export).is_err());
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 use whyledger_ledger::Result;
-use whyledger_schema::{Kind, Seq};
+use whyledger_schema::{Kind, ProducerType, Seq};
 
 use crate::{Direction, Filter, SeqSet, View};
 
@@ -78,14 +78,14 @@ impl Sums {
 
 impl View {
     /// Scores every producer that an outcome judges. An outcome judges its parents and, with
-    /// `upstream`, all beneath them. Left out: a `null` confidence, a superseded outcome, an outcome
-    /// above the reader's clearance, and whatever a judged record only corrects.
+    /// `upstream`, all beneath them. Left out: a `null` confidence, an outcome that another or a
+    /// reviewer supersedes, one above the reader's clearance, and what a judged record only corrects.
     pub fn calibration(&self, upstream: bool) -> Result<Calibration> {
         let (mut sums, mut outcomes) = (BTreeMap::<&str, (Sums, [Sums; BINS])>::new(), 0);
         let filter = Filter { kinds: vec![Kind::Outcome.rule().name.into()], ..Filter::default() };
         for outcome in self.matches::<Vec<_>>(&filter)? {
             let marks = self.marks(outcome)?;
-            let counts = marks.successor.is_none() && self.may_read(&self.entry(outcome)?, &marks);
+            let counts = !self.is_retired(outcome)? && self.may_read(&self.entry(outcome)?, &marks);
             let Some(correct) = self.traits(outcome)?.correct().filter(|_| counts) else {
                 continue;
             };
@@ -101,6 +101,18 @@ impl View {
         let producers =
             sums.into_iter().map(|(producer, (all, bins))| score(producer, &all, &bins)).collect();
         Ok(Calibration { outcomes, producers })
+    }
+
+    /// Not every successor counts, or a producer could strike out its own misses.
+    fn is_retired(&self, mut record: Seq) -> Result<bool> {
+        while let Some(successor) = self.marks(record)?.successor {
+            let producer = ProducerType::of(self.entry(successor)?.header.producer);
+            if self.kind(successor)? == Kind::Outcome || producer == Some(ProducerType::Reviewer) {
+                return Ok(true);
+            }
+            record = successor;
+        }
+        Ok(false)
     }
 
     fn judged_by(&self, outcome: Seq, upstream: bool) -> Result<SeqSet> {

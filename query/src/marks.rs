@@ -3,7 +3,7 @@
 use whyledger_ledger::Result;
 use whyledger_schema::{Action, Kind, Seq, Visibility};
 
-use crate::{View, layout::MARKS};
+use crate::{SeqSet, View, layout::MARKS};
 
 /// What later records say of one record.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +26,8 @@ pub struct Marks {
     pub ending: Option<Seq>,
     /// The holds placed on it by id, released or not.
     pub holds: Vec<Seq>,
+    /// The `ledger.describe` records that target it.
+    descriptions: Vec<Seq>,
 }
 
 impl Marks {
@@ -43,6 +45,20 @@ impl View {
         let mut marks = Marks::default();
         self.read_marks(seq, &mut marks)?;
         Ok(marks)
+    }
+
+    /// The imported documents that describe any of `records`, in order.
+    pub fn sources(&self, records: &[Seq]) -> Result<Vec<Seq>> {
+        let mut naming = SeqSet::default();
+        for seq in records {
+            naming.insert(*seq);
+            naming.extend(self.marks(*seq)?.descriptions);
+        }
+        let mut sources = SeqSet::default();
+        for seq in naming.iter() {
+            sources.extend(self.control(seq)?.source);
+        }
+        Ok(sources.iter().collect())
     }
 
     /// The records that supersede or target any of these sorted ones, in order.
@@ -85,6 +101,7 @@ impl View {
                 Action::Link | Action::TokenRevoke | Action::ProducerKeyRevoke | Action::Release,
             ) => marks.ending = marks.ending.or(Some(mark)),
             Some(Action::Hold) => marks.holds.push(mark),
+            Some(Action::Describe) => marks.descriptions.push(mark),
             None if self.entry(mark)?.links()?.supersedes == Some(seq) => {
                 marks.successor = Some(mark)
             }

@@ -190,7 +190,7 @@ impl<'v> Reader<'v> {
             (BodyState::Present(_), _) if is_withheld => (BodyState::Hidden, Body::default()),
             body => body,
         };
-        let mut control = links.control;
+        let mut control = if view.is_beyond_role(entry) { "" } else { links.control };
         // An outcome's control section repeats a part of its body.
         if !control.is_empty()
             && entry.header.kind == "outcome"

@@ -4,7 +4,7 @@ use std::{str::FromStr, sync::Arc};
 
 use whyledger_ledger::{BodyBuffer, Entries, Entry, Log, Result, Snapshot};
 use whyledger_schema::{
-    Action, Body, BodyState, Control, Kind, Seq, Visibility,
+    Action, Body, BodyState, Control, GapCode, Kind, Seq, Visibility,
     time::{self, Micros},
 };
 
@@ -31,7 +31,7 @@ impl FromStr for AsOf {
     fn from_str(text: &str) -> Result<Self, String> {
         text.parse()
             .map(Self::Seq)
-            .or_else(|_| time::instant(text).map(Self::Time))
+            .or_else(|_| time::latest(text).map(Self::Time))
             .map_err(|why| format!("expected a seq or a time; {why}"))
     }
 }
@@ -42,6 +42,8 @@ pub struct View {
     log: Arc<Log>,
     pub(crate) snapshot: Arc<Snapshot>,
     clearance: Visibility,
+    /// Whether this reader may see what the ledger records of refusals, tokens, reads and holds.
+    audits: bool,
     /// Where restricted bodies are noted as they are read, if this reader's reads go on record.
     reads: Option<Arc<Reads>>,
     /// The records from here on are not known yet, though their erasures and levels apply.
@@ -57,7 +59,14 @@ impl View {
 
     /// The ledger as `snapshot` has it.
     pub fn new(log: &Arc<Log>, snapshot: Arc<Snapshot>, clearance: Visibility) -> Self {
-        Self { log: log.clone(), horizon: snapshot.size(), snapshot, clearance, reads: None }
+        Self {
+            log: log.clone(),
+            horizon: snapshot.size(),
+            snapshot,
+            clearance,
+            audits: true,
+            reads: None,
+        }
     }
 
     /// The ledger as it was known then. What has since been erased or restricted stays so.
@@ -88,10 +97,10 @@ impl View {
         Self { reads, ..self }
     }
 
-    /// The same moment, for a reader with this clearance.
+    /// The same moment, for a reader with this clearance, who may audit or not.
     #[doc(hidden)]
-    pub fn with_clearance(self, clearance: Visibility) -> Self {
-        Self { clearance, ..self }
+    pub fn for_reader(self, clearance: Visibility, audits: bool) -> Self {
+        Self { clearance, audits, ..self }
     }
 
     /// The number of records in view.
@@ -190,6 +199,28 @@ impl View {
     #[inline]
     pub(crate) fn may_read(&self, entry: &Entry<'_>, marks: &Marks) -> bool {
         marks.level.unwrap_or(entry.header.visibility) <= self.clearance
+            && !self.is_beyond_role(entry)
+    }
+
+    /// Without the right to audit, a reader gets only those of the ledger's own records that come
+    /// attached to a walk or are needed to check a signature.
+    #[inline]
+    pub(crate) fn is_beyond_role(&self, entry: &Entry<'_>) -> bool {
+        let is_open = |control: Control| match control.action {
+            Some(Action::Gap) => control.code != Some(GapCode::Refused),
+            None
+            | Some(
+                Action::Acknowledge
+                | Action::Erase
+                | Action::Create
+                | Action::Keys
+                | Action::ProducerKeyAdd
+                | Action::ProducerKeyRevoke
+                | Action::Signature,
+            ) => true,
+            Some(_) => false,
+        };
+        !self.audits && entry.header.kind == "audit" && !entry.control().is_ok_and(is_open)
     }
 
     /// The one way to a body.

@@ -74,6 +74,8 @@ named_enum! {
         Release = "ledger.release",
         /// Bodies must be kept for a number of days.
         Retention = "ledger.retention",
+        /// A later document describes the targets again, and so holds what their bodies do.
+        Describe = "ledger.describe",
     }
 }
 

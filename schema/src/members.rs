@@ -133,6 +133,7 @@ impl<'a> Members<'a> {
         let hint = match here.contains(&near) {
             _ if ASSIGNED.contains(&name) => "the ledger assigns it, so leave it out".into(),
             true => format!("the nearest known one is \"{near}\""),
+            false if near == name => format!("it goes {other_place}"),
             false => format!("the nearest known one is \"{near}\", which goes {other_place}"),
         };
         self.faults.push(Fault::new(

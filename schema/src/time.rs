@@ -152,6 +152,16 @@ pub fn instant(text: &str) -> Result<Micros, String> {
     parse(text).map(|(_, at)| at).map_err(|fault| fault.message)
 }
 
+/// The first instant of a time or of a day, which is a day in UTC.
+pub fn earliest(text: &str) -> Result<Micros, String> {
+    instant(text).or_else(|why| instant(&format!("{text}T00:00Z")).map_err(|_| why))
+}
+
+/// The last instant of a time or of a day, which is a day in UTC.
+pub fn latest(text: &str) -> Result<Micros, String> {
+    instant(text).or_else(|_| earliest(text).map(|midnight| midnight + DAY - 1))
+}
+
 /// The instant of a time, or of a span from now such as `90d` or `12h`.
 pub fn deadline(text: &str) -> Result<Micros, String> {
     let Ok(span) = text.parse::<jiff::Span>() else { return instant(text) };
@@ -186,10 +196,25 @@ fn with_calendar_date(text: &str) -> Cow<'_, str> {
             Some(rest) if rest.chars().all(|c| "0:.,".contains(c)) => {
                 Some(format!("{}T00{}", date.tomorrow().ok()?, &time[2..]))
             }
-            _ => Some(format!("{date}T{time}")),
+            _ => {
+                let whole = with_seconds(clock).unwrap_or_else(|| clock.into());
+                Some(format!("{date}T{whole}{}", &time[clock.len()..]))
+            }
         }
     });
     rewritten.map_or(text.into(), Cow::Owned)
+}
+
+/// Rewrites a time of day that ends in a fraction of an hour or of a minute.
+fn with_seconds(clock: &str) -> Option<String> {
+    let (whole, fraction) = clock.split_once(['.', ','])?;
+    let unit = match whole.replace(':', "").len() {
+        2 => 'H',
+        4 => 'M',
+        _ => return None,
+    };
+    let fraction: jiff::SignedDuration = format!("PT0.{fraction}{unit}").parse().ok()?;
+    Some(whole.parse::<jiff::civil::Time>().ok()?.checked_add(fraction).ok()?.to_string())
 }
 
 #[cfg(test)]
@@ -208,12 +233,21 @@ mod tests {
             ("2026-03-01 13:00:00,0+0100", "2026-03-01T13:00:00+01:00"),
             ("2026-03-01T07-05", "2026-03-01T07:00:00-05:00"),
             ("2026-W09-7T12:00Z", "2026-03-01T12:00:00Z"),
+            ("2026-03-01T12:30.0+00:30", "2026-03-01T12:30:00+00:30"),
+            ("2026-03-01T17,5+05:30", "2026-03-01T17:30:00+05:30"),
             ("2026060T1200Z", "2026-03-01T12:00:00Z"),
             ("2026-02-28T24:00:00-12:00", "2026-03-01T00:00:00-12:00"),
             ("2026-03-01T12:00:00Z[Europe/London]", "2026-03-01T12:00:00Z"),
         ] {
             assert_eq!(parse(sent), Ok((read_back.into(), noon)), "{sent}");
         }
+    }
+
+    #[test]
+    fn a_day_runs_from_its_first_instant_to_its_last() {
+        assert_eq!(earliest("2026-03-04"), instant("2026-03-04T00:00:00Z"));
+        assert_eq!(latest("2026-03-04"), instant("2026-03-04T23:59:59.999999Z"));
+        assert!(latest("2026-03-04T12:00").unwrap_err().contains("no offset"));
     }
 
     #[test]

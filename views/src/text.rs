@@ -6,7 +6,7 @@ use std::{
 };
 
 use whyledger_query::Gaps;
-use whyledger_schema::{BodyState, Gap, GapStatus, Record};
+use whyledger_schema::{BodyState, Gap, GapStatus, Record, json};
 
 use crate::terminal::{Plain, clipped, counted};
 
@@ -42,10 +42,29 @@ pub fn gist(record: &Record) -> impl Display {
     fmt::from_fn(|f| match (record.rationale(), record.body().value) {
         (Some(rationale), "null" | "{}") => clipped(&rationale, 300).fmt(f),
         (Some(rationale), value) => {
-            write!(f, "{}  → {}", clipped(&rationale, 300), clipped(value, 60))
+            write!(f, "{}  → {}", clipped(&rationale, 300), clipped(&readable(value), 60))
         }
         (None, _) => f.write_str(missing_body(record).unwrap_or_default()),
     })
+}
+
+/// The start of a JSON text, with the `\u` escapes that many encoders write for letters undone.
+fn readable(json: &str) -> String {
+    let (mut text, mut rest) = (String::new(), &json[..json.floor_char_boundary(1024)]);
+    while let Some(at) = rest.find('\\') {
+        text.push_str(&rest[..at]);
+        rest = &rest[at..];
+        // One escape, or the two of a surrogate pair.
+        let letter = [6, 12].into_iter().filter(|_| rest.starts_with("\\u")).find_map(|length| {
+            let letter = json::text(&format!("\"{}\"", rest.get(..length)?))?.into_owned();
+            Some((letter, length)).filter(|(letter, _)| !letter.is_ascii())
+        });
+        let kept = rest.floor_char_boundary(2);
+        let (letter, length) = letter.unwrap_or_else(|| (rest[..kept].into(), kept));
+        text.push_str(&letter);
+        rest = &rest[length..];
+    }
+    text + rest
 }
 
 /// A record in two lines, for lists.
@@ -134,4 +153,13 @@ pub fn write_gaps(out: &mut dyn Write, gaps: &Gaps) -> io::Result<()> {
     gaps.next.map_or(Ok(()), |next| {
         writeln!(out, "{} shown; go on with --next {next}.", gaps.gaps.len())
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn escaped_letters_are_shown_as_letters() {
+        let json = r#"["Zo\u00eb \ud83d\udc68", "\\u00eb", "\u0022\n"]"#;
+        assert_eq!(super::readable(json), r#"["Zoë 👨", "\\u00eb", "\u0022\n"]"#);
+    }
 }

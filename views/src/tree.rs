@@ -1,6 +1,6 @@
 //! A walk as an indented tree. Each record is shown once, at its shortest distance from the start.
 
-use std::{collections::HashMap, io::Write};
+use std::{collections::HashMap, fmt::Display, io::Write};
 
 use whyledger_query::{Chain, Direction, SeqSet, Step};
 use whyledger_schema::{Record, Seq};
@@ -22,10 +22,16 @@ struct Branch {
     is_late: bool,
 }
 
-/// Writes a chain: as a tree if it holds every record on the way, or else as a list.
-pub fn write_chain(out: &mut dyn Write, chain: &Chain, is_connected: bool) -> Result<(), Error> {
+/// Writes a chain: as a tree if it holds every record on the way, or else as a list. A tree's lines
+/// are wrapped to `width` columns, if that is given.
+pub fn write_chain(
+    out: &mut dyn Write,
+    chain: &Chain,
+    is_connected: bool,
+    width: Option<usize>,
+) -> Result<(), Error> {
     if is_connected {
-        write_tree(out, chain)?;
+        write_tree(out, chain, width)?;
     } else {
         chain.records().try_for_each(|record| Ok::<_, Error>(write_brief(out, &record?)?))?;
     }
@@ -59,8 +65,10 @@ pub fn write_chain(out: &mut dyn Write, chain: &Chain, is_connected: bool) -> Re
     Ok(())
 }
 
-fn write_tree(out: &mut dyn Write, chain: &Chain) -> Result<(), Error> {
+fn write_tree(out: &mut dyn Write, chain: &Chain, width: Option<usize>) -> Result<(), Error> {
     let view = &chain.view;
+    // The rails take at most a third of a line.
+    let max_indent = width.map_or(MAX_INDENT, |width| (width / 9).clamp(1, MAX_INDENT));
     let depths: HashMap<Seq, u32> =
         chain.steps.iter().map(|step| (step.seq, step.depth.unwrap_or(0))).collect();
     let starts = chain.steps.iter().take_while(|step| step.depth == Some(0)).collect::<Vec<_>>();
@@ -71,19 +79,20 @@ fn write_tree(out: &mut dyn Write, chain: &Chain) -> Result<(), Error> {
     let mut rails: Vec<bool> = Vec::new();
 
     while let Some(Branch { seq, depth, is_last, is_late }) = waiting.pop() {
-        rails.truncate((depth as usize).saturating_sub(1).min(MAX_INDENT - 1));
-        write_rails(out, &rails)?;
+        rails.truncate((depth as usize).saturating_sub(1).min(max_indent - 1));
+        let mut lead = draw(&rails);
         if depth > 0 {
-            write!(out, "{}", if is_last { "└─ " } else { "├─ " })?;
+            lead += if is_last { "└─ " } else { "├─ " };
             rails.push(!is_last);
         }
-        if depth as usize > MAX_INDENT {
-            write!(out, "(depth {depth}) ")?;
+        if depth as usize > max_indent {
+            lead += &format!("(depth {depth}) ");
         }
         let late = if is_late { "  (linked late)" } else { "" };
         if depths[&seq] != depth || !shown.insert(seq) {
             let place = if shown.contains(seq) { "above" } else { "below" };
-            writeln!(out, "{}  (shown {place}){late}", Plain(view.id(seq)?))?;
+            let pointer = format_args!("{}  (shown {place}){late}", Plain(view.id(seq)?));
+            write_line(out, [&lead, &draw(&rails)], &pointer, width)?;
             continue;
         }
 
@@ -91,11 +100,9 @@ fn write_tree(out: &mut dyn Write, chain: &Chain) -> Result<(), Error> {
         next.retain(|seq| depths.contains_key(seq));
         let (record, marks) = reader.read(seq)?;
         let record = &Record::from(&record);
-        writeln!(out, "{}{late}", headline(record))?;
-        let mut remark = |text: &dyn std::fmt::Display| {
-            write_rails(out, &rails)?;
-            writeln!(out, "{}{text}", if next.is_empty() { "   " } else { "│  " })
-        };
+        let beneath = draw(&rails) + &draw(&[!next.is_empty()]);
+        write_line(out, [&lead, &beneath], &format_args!("{}{late}", headline(record)), width)?;
+        let mut remark = |text: &dyn Display| write_line(out, [&beneath, &beneath], text, width);
         remark(&gist(record))?;
         if let Some(successor) = record.superseded_by() {
             remark(&format_args!("! superseded by {}", Plain(successor)))?;
@@ -115,8 +122,20 @@ fn write_tree(out: &mut dyn Write, chain: &Chain) -> Result<(), Error> {
     Ok(())
 }
 
-fn write_rails(out: &mut dyn Write, rails: &[bool]) -> std::io::Result<()> {
-    rails
-        .iter()
-        .try_for_each(|goes_on| out.write_all(if *goes_on { "│  " } else { "   " }.as_bytes()))
+fn draw(rails: &[bool]) -> String {
+    rails.iter().map(|goes_on| if *goes_on { "│  " } else { "   " }).collect()
+}
+
+/// Writes `text` after the first margin, and what does not fit after the second.
+fn write_line(
+    out: &mut dyn Write,
+    [first, later]: [&str; 2],
+    text: &dyn Display,
+    width: Option<usize>,
+) -> std::io::Result<()> {
+    let Some(width) = width else { return writeln!(out, "{first}{text}") };
+    let options =
+        textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    let options = options.initial_indent(first).subsequent_indent(later);
+    writeln!(out, "{}", textwrap::fill(&text.to_string(), options))
 }

@@ -102,7 +102,7 @@ fn create_token(call: &Call, out: &mut Outlet) -> Outcome {
     out.status = StatusCode::CREATED;
     out.json(&call.ledger.create_token(Grant {
         producers: params.all(&PATTERNS)?,
-        expires: params.instant(&EXPIRES)?,
+        expires: params.instant(&EXPIRES, whyledger::time::instant)?,
         ..grant
     })?)
 }

@@ -104,8 +104,8 @@ fn gaps(call: &Call, out: &mut Outlet) -> Outcome {
         codes: params.all(&CODE)?,
         statuses: params.all(&STATUS)?,
         producer: params.get(&PRODUCER)?,
-        since: params.instant(&SINCE)?,
-        until: params.instant(&UNTIL)?,
+        since: params.instant(&SINCE, whyledger::time::earliest)?,
+        until: params.instant(&UNTIL, whyledger::time::latest)?,
         limit: params.get(&LIMIT)?.or(Some(limits::PAGE_RECORDS)),
         next: params.get(&NEXT)?,
     };

@@ -97,8 +97,8 @@ pub(super) fn filter(params: &Params, kind: &Param) -> Result<Filter, Problem> {
         producer: params.get(&PRODUCER)?,
         kinds: params.all(kind)?,
         labels: params.all(&LABEL)?,
-        since: params.instant(&SINCE)?,
-        until: params.instant(&UNTIL)?,
+        since: params.instant(&SINCE, whyledger::time::earliest)?,
+        until: params.instant(&UNTIL, whyledger::time::latest)?,
     })
 }
 

@@ -148,6 +148,9 @@ fn write_holds(out: &mut dyn Write, verb: &str, holds: &[whyledger::Hold]) -> io
             Plain(&hold.by),
             hold.at
         )?;
+        if let Some(records) = hold.records {
+            writeln!(out, "It keeps {} now, and any that come later.", counted(records, "record"))?;
+        }
     }
     if holds.is_empty() { writeln!(out, "No holds.") } else { Ok(()) }
 }

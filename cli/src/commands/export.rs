@@ -28,9 +28,9 @@ pub struct Export {
     /// Where to write; - is standard output
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// bundle, ndjson, csv, prov or dot
-    #[arg(long, default_value_t)]
-    format: ExportFormat,
+    /// bundle, ndjson, csv, prov or dot [default: bundle, unless FILE ends in .csv or .dot]
+    #[arg(long)]
+    format: Option<ExportFormat>,
     /// Only this record and all that it derives from
     #[arg(long, value_name = "ID")]
     why: Option<String>,
@@ -59,6 +59,10 @@ impl Export {
                 "with --json, standard output is the report, so -o must name a file".into(),
             ));
         }
+        if !is_to_stdout {
+            context.options().check_outside(&output)?;
+        }
+        let format = format.unwrap_or_else(|| ExportFormat::of_file(&output));
         let extends = checkpoint.as_deref().map(files::read_text).transpose()?;
         let options = ExportOptions {
             selection: Selection::of(why, filter.with_kinds(kinds))?,
@@ -74,6 +78,10 @@ impl Export {
             .unrecorded()
             .inspect(|why| say("warning", &format_args!("this export is unrecorded: {why}")));
 
+        if export.matches_nothing() {
+            say("warning", &"no record matches, so the export holds none of those asked for");
+        }
+
         let progress = Progress::start("Exporting");
         let out = file.as_mut().map_or(&mut context.out as &mut dyn Write, Destination::writer);
         export
@@ -83,7 +91,7 @@ impl Export {
         let Some(file) = file else { return Ok(Answer::Yes) };
         file.finish(true)?;
         let (key, records, name) =
-            (ledger.key()?.to_string(), export.count(), output.display().to_string());
+            (ledger.key()?.to_string(), export.count()?, output.display().to_string());
         let report = json!({"file": name, "format": format, "records": records, "recorded": export.unrecorded().is_none(), "key": key});
         context.print(&report, |out, _| {
             writeln!(out, "Exported {} to {}.", counted(records, "record"), Plain(&name))?;

@@ -28,11 +28,11 @@ pub struct Gaps {
     /// Only those of this producer
     #[arg(long)]
     producer: Option<String>,
-    /// Recorded at or after this time
-    #[arg(long, value_name = "TIME", value_parser = time::instant)]
+    /// Recorded at or after this time, or this day in UTC
+    #[arg(long, value_name = "TIME", value_parser = time::earliest)]
     since: Option<Micros>,
-    /// Recorded at or before this time
-    #[arg(long, value_name = "TIME", value_parser = time::instant)]
+    /// Recorded at or before this time, or this day in UTC
+    #[arg(long, value_name = "TIME", value_parser = time::latest)]
     until: Option<Micros>,
     /// Give at most this many; the summary counts them all
     #[arg(long)]

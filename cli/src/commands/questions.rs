@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use clap::Args;
+use terminal_size::terminal_size_of;
 use whyledger::{
     AsOf, Chain, Direction, Filter, Label, Page, Result, WalkOptions,
     time::{self, Micros},
@@ -26,11 +27,11 @@ pub struct FilterArgs {
     /// With this label; repeat it to require several
     #[arg(long = "label", value_name = "KEY=VALUE")]
     labels: Vec<Label>,
-    /// Produced at or after this time
-    #[arg(long, value_name = "TIME", value_parser = time::instant)]
+    /// Produced at or after this time, or this day in UTC
+    #[arg(long, value_name = "TIME", value_parser = time::earliest)]
     since: Option<Micros>,
-    /// Produced at or before this time
-    #[arg(long, value_name = "TIME", value_parser = time::instant)]
+    /// Produced at or before this time, or this day in UTC
+    #[arg(long, value_name = "TIME", value_parser = time::latest)]
     until: Option<Micros>,
 }
 
@@ -43,14 +44,14 @@ impl FilterArgs {
 
 #[derive(Args)]
 struct Moment {
-    /// Answer as the ledger stood at this seq, or at this time of recording
+    /// Answer as the ledger stood at this seq, or at this time or day of recording
     #[arg(long, value_name = "SEQ|TIME")]
     as_of: Option<AsOf>,
 }
 
 #[derive(Args)]
 struct Listing {
-    /// Only this kind; repeat it for several. A walk still passes through the others
+    /// Give only this kind; repeat it for several
     #[arg(long = "kind", value_name = "KIND", value_delimiter = ',')]
     kinds: Vec<String>,
     #[command(flatten)]
@@ -119,7 +120,8 @@ pub fn print_chain(context: &mut Context, chain: &Chain, shape: Shape) -> Result
         (false, Shape::Count) => writeln!(context.out, "{}", chain.count())?,
         (false, Shape::List) => reports::write_list(&mut context.out, chain)?,
         (false, Shape::Walk { is_connected }) => {
-            tree::write_chain(&mut context.out, chain, is_connected)?
+            let width = terminal_size_of(std::io::stdout()).map(|(width, _)| width.0.into());
+            tree::write_chain(&mut context.out, chain, is_connected, width)?
         }
         (true, Shape::Count) => print_json(context, |json, _| Ok(chain.write_count_json(json)?))?,
         (true, _) => print_json(context, |json, drain| chain.write_json(json, drain))?,

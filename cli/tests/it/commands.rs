@@ -315,3 +315,24 @@ fn a_ledger_that_cannot_be_written_is_read_verified_and_exported_unrecorded() {
             .contains("no record of this export")
     );
 }
+
+#[test]
+fn a_slip_in_a_path_or_a_subject_harms_nothing_and_is_told() {
+    let shell = Shell::new();
+    shell.append(record("a", &[]));
+    for slip in [
+        "export -o whyledger-data/default/signing.key",
+        "export -o whyledger-data/default/log/00000000.log",
+        "--data whyledger-data/default roster add reviewer:ana",
+        "why a --as-of 20260304",
+    ] {
+        assert_eq!(shell.outcome(slip).0, 2, "{slip}");
+    }
+    assert_eq!(shell.json("verify")["records"], 2);
+
+    assert_eq!(shell.json("hold --subject nobody --by reviewer:ana --reason Appeal")["records"], 0);
+    let warning = shell.run("export --subject nobody -o none.csv").stderr;
+    assert!(String::from_utf8_lossy(&warning).contains("no record matches"));
+    let exported = shell.json("export -o all.dot");
+    assert_eq!(json!([exported["format"], exported["records"]]), json!(["dot", 1]));
+}

@@ -199,7 +199,10 @@ impl<'t, 'a> Admission<'t, 'a> {
             .kind("audit")
             .detail("action", "claim");
         let faults = match claim.to_draft(Author::Caller) {
-            Ok(claim) => self.check_producer(&claim)?.into_iter().collect(),
+            Ok(claim) => match self.check_producer(&claim)? {
+                None => self.check_signature(&claim, None)?.err().into_iter().collect(),
+                Some(fault) => vec![fault],
+            },
             Err(faults) => faults,
         };
         let as_given = |fault: Fault| {

@@ -252,7 +252,8 @@ impl Checker {
 
     fn check_signature(&mut self, record: &RecordLine<'_>, control: &Control) -> Result<(), Fault> {
         let bad = |why| Fault::new(Code::BadSignature, "", why);
-        let signature = self.book.apply(record.seq, &record.producer, control).map_err(bad)?;
+        let signature =
+            self.book.apply(record.seq, [&record.kind, &record.producer], control).map_err(bad)?;
         match (signature.zip(control.signed), &record.signature_path) {
             (None, None) => Ok(()),
             (Some((signature, signed)), Some(path)) => {

@@ -37,6 +37,7 @@ const PROVENANCE: [&str; 3] = ["producedBy", "producedAt", "derivedFrom"];
 
 pub(super) struct RecordLine<'a> {
     pub id: Cow<'a, str>,
+    pub kind: Cow<'a, str>,
     pub producer: Cow<'a, str>,
     pub parents: Vec<Cow<'a, str>>,
     pub seq: Seq,
@@ -226,6 +227,7 @@ impl LineReader {
             parent_hashes: parent_hashes.optional(|json| list(json, hash))?,
             signature_path: signature_path.optional(|json| list(json, hash))?,
             id,
+            kind,
             producer,
             parents,
             withheld,

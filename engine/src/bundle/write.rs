@@ -120,8 +120,9 @@ fn write_record(
             record.body.spell(|text| body.push_str(text));
             member(out, r#","body":"#, body);
         }
-        state => {
-            out.extend_from_slice(if state == BodyState::Erased {
+        _ => {
+            // An erasure that is newer than the checkpoint is not in the bundle to account for it.
+            out.extend_from_slice(if export.view.marks(entry.seq)?.erasure.is_some() {
                 br#","erased":true"#
             } else {
                 br#","hidden":true"#

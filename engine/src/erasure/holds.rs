@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 use whyledger_ledger::{Identity, Sealer};
-use whyledger_query::{Topic, View};
+use whyledger_query::{Filter, Topic, View};
 use whyledger_schema::{Action, Control, Producer, Seq, Visibility, json::excerpt, limits};
 
 use super::Target;
@@ -25,6 +25,9 @@ pub struct Hold {
     pub at: String,
     /// Why.
     pub reason: Option<String>,
+    /// For a hold just placed on a subject: how many records it keeps so far.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub records: Option<usize>,
 }
 
 impl Hold {
@@ -43,6 +46,7 @@ impl Hold {
             by: audit.produced_by().into(),
             at: audit.recorded_at().into(),
             reason: audit.rationale().map(Into::into),
+            records: None,
         })
     }
 }
@@ -107,7 +111,11 @@ impl Ledger {
         }
         let (seq, _) =
             self.administer(|admission| admission.write_on_behalf(&signal, control.clone()))?;
-        Hold::read(&self.view()?, seq)
+        let view = self.view()?;
+        let hold = Hold::read(&view, seq)?;
+        let about = |subject| Filter { subject: Some(subject), ..Filter::default() };
+        let kept = hold.subject.clone().map(|subject| view.matches::<Vec<_>>(&about(subject)));
+        Ok(Hold { records: kept.transpose()?.as_ref().map(Vec::len), ..hold })
     }
 
     /// Ends every hold that was placed on exactly this target, and returns them.

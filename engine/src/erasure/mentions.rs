@@ -3,10 +3,12 @@
 use serde_json::Value;
 use whyledger_schema::Body;
 
-/// Where `subject` stands as a whole: `candidate:1` is not in `candidate:10`.
+/// Where `subject` stands as a whole: `candidate:1` is not in `candidate:10`, nor `ann@x.org`
+/// in `jo.ann@x.org`.
 fn places<'a>(text: &'a str, subject: &'a str) -> impl Iterator<Item = usize> + 'a {
     let is_whole = |at: &usize| {
-        !text[..*at].ends_with(char::is_alphanumeric)
+        let joins = |c| subject.contains('@') && "._-+".contains(c);
+        !text[..*at].trim_end_matches(joins).ends_with(char::is_alphanumeric)
             && !text[at + subject.len()..].starts_with(char::is_alphanumeric)
     };
     text.match_indices(subject).map(|(at, _)| at).filter(is_whole)
@@ -44,4 +46,16 @@ pub(super) fn names(body: &Body<'_>, subject: &str) -> bool {
         }
         is_in(json)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_subject_is_not_found_inside_another() {
+        let text = "ann@x.org, not jo.ann@x.org or ann@x.orgs (ann@x.org).";
+        assert_eq!(
+            super::redacted(text, "ann@x.org"),
+            "[subject], not jo.ann@x.org or ann@x.orgs ([subject])."
+        );
+    }
 }

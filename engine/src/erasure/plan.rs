@@ -27,6 +27,8 @@ struct Planner<'a> {
     /// Bodies recorded after this instant must be kept.
     retained_after: Micros,
     seen: SeqSet,
+    /// Those that an earlier erasure took, though perhaps not their documents.
+    erased: Vec<Seq>,
     reader: Reader<'a>,
     plan: Plan,
 }
@@ -63,6 +65,7 @@ impl Plan {
             held_subjects,
             retained_after,
             seen: SeqSet::default(),
+            erased: Vec::new(),
             reader: view.reader(),
             plan,
         };
@@ -72,12 +75,9 @@ impl Plan {
             .reach(view)?
             .iter()
             .try_for_each(|seq| planner.consider(seq, true))?;
-        // An imported record's body is also in the document that it came from.
-        for index in 0..planner.plan.targets.len() {
-            view.control(planner.plan.targets[index])?
-                .source
-                .map_or(Ok(()), |source| planner.consider(source, false))?;
-        }
+        // An imported record's body is also in each document that describes it.
+        let gone = [&planner.plan.targets[..], &planner.erased].concat();
+        view.sources(&gone)?.into_iter().try_for_each(|source| planner.consider(source, false))?;
         if let Target::Subject(subject) = target {
             planner.consider_audit_records(subject)?;
         }
@@ -107,6 +107,7 @@ impl Planner<'_> {
         let (record, marks) = self.reader.read(seq)?;
         let record = &Record::from(&record);
         if record.body_state() == BodyState::Erased {
+            self.erased.extend((!is_derived || self.options.with_derived).then_some(seq));
             return Ok(());
         }
         let (subjects, identity) = (record.subjects(), self.view.snapshot().identity());
@@ -114,12 +115,14 @@ impl Planner<'_> {
             || subjects
                 .iter()
                 .any(|subject| self.held_subjects.contains(&holds::fingerprint(identity, subject)));
+        let is_shared = !self.options.with_shared
+            && subjects.iter().any(|subject| !self.subjects.contains(&**subject));
         let report = &mut self.plan.report;
         let kept_under = if is_derived && !self.options.with_derived {
+            // It needs both options, so it is on both lists.
+            report.shared.extend(is_shared.then(|| record.id().into()));
             &mut report.derived
-        } else if !self.options.with_shared
-            && subjects.iter().any(|subject| !self.subjects.contains(&**subject))
-        {
+        } else if is_shared {
             &mut report.shared
         } else if is_held {
             &mut report.held

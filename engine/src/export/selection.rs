@@ -33,6 +33,7 @@ pub(crate) struct Members {
     pub chosen: Option<SeqSet>,
     /// The members that go without their body, whatever the reader's clearance.
     pub withheld: SeqSet,
+    pub matches_nothing: bool,
 }
 
 impl Members {
@@ -116,20 +117,22 @@ impl Selection {
             }
             Self::Matching(filter) => (Scope::Selection, None, view.matches(filter)?),
         };
-        let chosen = with_attachments(view, chosen, is_bundle)?;
+        let matches_nothing = chosen.iter().next().is_none();
+        let chosen = with_attachments(view, &chosen, is_bundle)?;
         let withheld = match self {
             Self::Matching(Filter { subject: Some(subject), .. }) => {
                 about_others(view, &chosen, subject)?
             }
             _ => SeqSet::default(),
         };
-        Ok(Members { scope, root, chosen: Some(chosen), withheld })
+        Ok(Members { scope, root, chosen: Some(chosen), withheld, matches_nothing })
     }
 }
 
 /// Adds all that supersedes or targets any of `members`, or those in turn. Only a bundle takes the
 /// audit and link records among them, and with them what it needs to check keys and signatures.
-fn with_attachments(view: &View, mut members: SeqSet, is_bundle: bool) -> Result<SeqSet> {
+fn with_attachments(view: &View, chosen: &SeqSet, is_bundle: bool) -> Result<SeqSet> {
+    let mut members: SeqSet = chosen.iter().collect();
     if is_bundle {
         members.insert(0);
         members.extend(view.actions(Topic::Action(Action::Keys))?.into_iter().map(|(seq, _)| seq));
@@ -139,7 +142,14 @@ fn with_attachments(view: &View, mut members: SeqSet, is_bundle: bool) -> Result
     while !added.is_empty() {
         let mut attached = Vec::new();
         for mark in view.marks_on(&added)? {
-            attached.extend((is_bundle || view.superseded(mark)?.is_some()).then_some(mark));
+            let belongs = match view.kind(mark)? {
+                // A successor comes without its ancestors, and so without its links to them.
+                Kind::Link if is_bundle => {
+                    view.control(mark)?.targets.first().is_some_and(|child| chosen.contains(*child))
+                }
+                _ => is_bundle || view.superseded(mark)?.is_some(),
+            };
+            attached.extend(belongs.then_some(mark));
         }
         for seq in added.iter().filter(|_| has_signatures) {
             let control = view.control(*seq)?;

@@ -1,11 +1,12 @@
 //! Joins a document's records to those that the ledger already has.
 
 use foldhash::{HashMap, HashSet};
+use petgraph::{algo::kosaraju_scc, graphmap::DiGraphMap};
 use whyledger_formats::{Import, Item};
-use whyledger_ledger::Entries;
+use whyledger_ledger::{Entries, Sealer};
 use whyledger_query::{SeqSet, Topic};
 use whyledger_schema::{
-    Action, Author, Control, Fault, GapCode, Kind, Producer, Seq, Signal, json::excerpt,
+    Action, Author, Control, Fault, GapCode, Kind, Producer, Seq, Signal, Visibility, json::excerpt,
 };
 
 use super::Imported;
@@ -24,6 +25,13 @@ pub(super) struct Joiner<'j, 't, 'a> {
     imported: Imported,
 }
 
+/// A late parent, and the gap that it closes.
+struct Link {
+    child: Seq,
+    parent: Seq,
+    closes: Option<Seq>,
+}
+
 fn id_of(item: &Item) -> &str {
     item.signal.id.as_deref().unwrap_or_default()
 }
@@ -39,8 +47,17 @@ fn located(error: Error, pointer: &str) -> Error {
 
 impl<'j, 't, 'a> Joiner<'j, 't, 'a> {
     pub fn join(admission: &'j mut Admission<'t, 'a>, import: &'j Import<'_>) -> Result<Imported> {
+        // The document shows all that it describes, so it is as guarded as any of that.
+        let mut level = Visibility::default();
+        for item in &import.items {
+            if let Some(known) = admission.transaction.find(id_of(item))? {
+                level = level.max(admission.level(&known)?);
+            }
+        }
         let mut source = import
             .source
+            .clone()
+            .visibility(level)
             .to_draft(Author::Importer)
             .map_err(|faults| located(faults.into(), ""))?;
         // Keyed, so that the id cannot confirm a guess at the document once it is erased.
@@ -93,13 +110,20 @@ impl<'j, 't, 'a> Joiner<'j, 't, 'a> {
                 .map_err(|error| located(error, &item.pointer))?;
         }
 
+        let mut links = Vec::new();
         for item in items {
-            self.close_waiting_gaps(id_of(item))?;
+            links.extend(self.awaited_links(id_of(item))?);
         }
         for (child, item) in &known {
-            self.add_late_parents(*child, &item.signal.provenance.derived_from)?;
+            links.extend(self.late_links(*child, &item.signal.provenance.derived_from)?);
         }
+        self.link_all(links)?;
         if !known.is_empty() {
+            let signal =
+                Sealer::audit_signal(Action::Describe, None, "A document describes them again");
+            let control =
+                Control::action(Action::Describe, known.iter().map(|(seq, _)| *seq).collect());
+            self.admission.write_own(&signal, Control { source: Some(self.source), ..control })?;
             let count = known.len();
             self.imported.notes.push(format!(
                 "{count} known already kept their first description, and gained any new parents"
@@ -181,38 +205,74 @@ impl<'j, 't, 'a> Joiner<'j, 't, 'a> {
         Ok(())
     }
 
-    fn close_waiting_gaps(&mut self, id: &str) -> Result<()> {
+    /// The links that the records which lack the parent `id` have been waiting for.
+    fn awaited_links(&self, id: &str) -> Result<Vec<Link>> {
+        let mut links = Vec::new();
         for (gap, child, code) in self.gaps_about(id)? {
             if code == GapCode::Dangling && self.admission.view.marks(gap)?.ending.is_none() {
-                self.link(child, id, Some(gap))?;
+                links.extend(self.find(id)?.map(|parent| Link {
+                    child,
+                    parent,
+                    closes: Some(gap),
+                }));
             }
         }
-        Ok(())
+        Ok(links)
     }
 
-    fn add_late_parents(&mut self, child: Seq, ids: &[String]) -> Result<()> {
+    /// The links to those of `ids` that are not parents of `child` yet.
+    fn late_links(&mut self, child: Seq, ids: &[String]) -> Result<Vec<Link>> {
         let known: HashSet<Seq> = self.parents(child)?.into_iter().collect();
+        let is_waiting = |gap: &(Seq, Seq, GapCode)| (gap.1, gap.2) == (child, GapCode::Dangling);
+        let mut links = Vec::new();
         for id in ids {
-            let is_waiting =
-                |gap: &(Seq, Seq, GapCode)| (gap.1, gap.2) == (child, GapCode::Dangling);
             match self.find(id)? {
                 Some(parent) if known.contains(&parent) => {}
-                Some(_) => {
-                    let waiting = self.gaps_about(id)?.into_iter().find(is_waiting);
-                    self.link(child, id, waiting.map(|gap| gap.0))?;
+                Some(parent) => {
+                    let closes = self.gaps_about(id)?.into_iter().find(is_waiting).map(|gap| gap.0);
+                    links.push(Link { child, parent, closes });
                 }
                 None => self.note_gap(child, id, GapCode::Dangling)?,
             }
         }
+        Ok(links)
+    }
+
+    /// Stages each link once, unless it would close a cycle with those before it.
+    fn link_all(&mut self, mut links: Vec<Link>) -> Result<()> {
+        let mut seen = HashSet::default();
+        links.retain(|link| seen.insert((link.child, link.parent)));
+        let components = self.components(&links)?;
+        for link in links {
+            let id = self.admission.transaction.id(link.parent)?.to_owned();
+            let is_beside = |seq: &Seq| components.get(seq) == components.get(&link.child);
+            match self.derives_from(link.parent, link.child, is_beside)? {
+                true => self.note_gap(link.child, &id, GapCode::Cycle)?,
+                false => self.link(link, &id)?,
+            }
+        }
         Ok(())
     }
 
-    /// Gives `child` the late parent `id`, unless that would close a cycle.
-    fn link(&mut self, child: Seq, id: &str, closes: Option<Seq>) -> Result<()> {
-        let Some(parent) = self.find(id)? else { return Ok(()) };
-        if self.derives_from(parent, child)? {
-            return self.note_gap(child, id, GapCode::Cycle);
+    /// The strongly connected component of each record that `links` lead to, were they all made.
+    /// No cycle leaves its component, so most links need no search at all.
+    fn components(&self, links: &[Link]) -> Result<HashMap<Seq, usize>> {
+        let mut graph =
+            DiGraphMap::<Seq, ()>::from_edges(links.iter().map(|link| (link.child, link.parent)));
+        let (mut waiting, mut seen) = (graph.nodes().collect::<Vec<_>>(), SeqSet::default());
+        while let Some(seq) = waiting.pop() {
+            for parent in if seen.insert(seq) { self.parents(seq)? } else { Vec::new() } {
+                graph.add_edge(seq, parent, ());
+                waiting.push(parent);
+            }
         }
+        let numbered = kosaraju_scc(&graph).into_iter().enumerate();
+        Ok(numbered
+            .flat_map(|(number, seqs)| seqs.into_iter().map(move |seq| (seq, number)))
+            .collect())
+    }
+
+    fn link(&mut self, Link { child, parent, closes }: Link, id: &str) -> Result<()> {
         let mut signal = Signal::new(
             Default::default(),
             None,
@@ -243,13 +303,24 @@ impl<'j, 't, 'a> Joiner<'j, 't, 'a> {
         Ok(parents)
     }
 
-    fn derives_from(&self, record: Seq, ancestor: Seq) -> Result<bool> {
-        let (mut waiting, mut seen) = (vec![record], SeqSet::default());
+    /// Whether `record` derives from `ancestor` by way of records that are all `within`.
+    fn derives_from(
+        &self,
+        record: Seq,
+        ancestor: Seq,
+        within: impl Fn(&Seq) -> bool,
+    ) -> Result<bool> {
+        let (mut waiting, mut seen) =
+            (Vec::from_iter(Some(record).filter(&within)), SeqSet::default());
         while let Some(seq) = waiting.pop() {
             if seq == ancestor {
                 return Ok(true);
             }
-            waiting.extend(self.parents(seq)?.into_iter().filter(|parent| seen.insert(*parent)));
+            waiting.extend(
+                self.parents(seq)?
+                    .into_iter()
+                    .filter(|parent| within(parent) && seen.insert(*parent)),
+            );
         }
         Ok(false)
     }

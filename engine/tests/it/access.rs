@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, mpsc};
 
-use serde_json::{Value, json};
+use serde_json::json;
 use whyledger::{
     AsOf, BodyState, Code, Direction, EraseOptions, Error, ExportFormat, Filter, GapFilter, Grant,
     Label, Ledger, Producer, Role, Selection, Target, Visibility, WalkOptions, time,
@@ -16,14 +16,6 @@ fn handle(ledger: &Ledger, role: Role, clearance: Visibility) -> Ledger {
         ..Grant::new(role, Some(clearance))
     };
     ledger.authenticate(&ledger.create_token(grant).unwrap().token).unwrap()
-}
-
-fn level_change(id: &str, target: &str, from: &str, to: &str) -> Value {
-    let details = json!({"level": to, "previousLevel": from, "reason": "r"});
-    with(
-        record(id, &[target]),
-        json!({"kind": "visibility", "producedBy": "reviewer:ana", "details": details}),
-    )
 }
 
 #[test]
@@ -238,4 +230,25 @@ fn a_roster_once_made_is_never_open_again() {
         refusal(ledger.hold(&Target::Id("listed".into()), &reviewer(), "r")),
         [Code::NotOnRoster]
     );
+}
+
+#[test]
+fn lowering_a_level_needs_the_clearance_to_read_it() {
+    let ledger = Fixture::with([with(record("a", &[]), json!({"visibility": "restricted"}))]);
+    let lower = ndjson([level_change("v", "a", "restricted", "internal")]);
+    let admin = |clearance| handle(&ledger, Role::Admin, clearance);
+    assert_eq!(refusal(admin(Visibility::Internal).append_json(&lower)), [Code::Forbidden]);
+    admin(Visibility::Restricted).append_json(&lower).unwrap();
+}
+
+#[test]
+fn only_an_auditor_sees_what_is_recorded_of_refusals_and_tokens() {
+    let ledger = Fixture::with([with(record("a", &[]), json!({"producedBy": "agent:guesser"}))]);
+    refusal(ledger.append_json(ndjson([record("b", &["nowhere"])])));
+    for (role, audits) in [(Role::Reader, false), (Role::Writer, false), (Role::Auditor, true)] {
+        let records = handle(&ledger, role, Visibility::Restricted).records_from(0).unwrap();
+        let text = serde_json::to_string(&records).unwrap();
+        assert_eq!([text.contains("missing-parent"), text.contains("clearance")], [audits; 2]);
+        assert!(text.contains("gave nothing that it derives from"));
+    }
 }

@@ -207,3 +207,16 @@ fn gaps_are_filtered_summed_and_acknowledged() {
     );
     assert_eq!(seqs(GapFilter { next: page.next, ..all() }), [6]);
 }
+
+#[test]
+fn a_producer_cannot_strike_out_the_outcome_that_judges_it() {
+    let outcome = |id, correct| {
+        with(record(id, &["claim"]), json!({"kind": "outcome", "details": {"correct": correct}}))
+    };
+    let ledger = Fixture::with([record("claim", &[]), outcome("miss", false)]);
+    let hit_rate = || ledger.calibration(false, None).unwrap().producers[0].hit_rate;
+    ledger.add([with(record("strike", &[]), json!({"supersedes": "miss"}))]);
+    assert_eq!(hit_rate(), 0.0);
+    ledger.add([with(outcome("hit", true), json!({"supersedes": "strike"}))]);
+    assert_eq!(hit_rate(), 1.0);
+}

@@ -268,3 +268,13 @@ fn a_reader_never_sees_half_a_body() {
         erased.unwrap();
     });
 }
+
+#[test]
+fn an_erasure_during_an_export_leaves_a_bundle_that_verifies() {
+    let ledger = Fixture::with([record("a", &[])]);
+    let (export, mut bundle) = (ledger.export(&Default::default()).unwrap(), Vec::new());
+    ledger.erase(&Target::Id("a".into()), &reviewer(), "Asked", Default::default()).unwrap();
+    export.write_to(&mut bundle, &|_| {}).unwrap();
+    let report = check_bundle(&ledger, &bundle);
+    assert!(report.ok && report.withheld.len() == 1, "{report:?}");
+}

@@ -60,7 +60,7 @@ fn a_ledger_that_cannot_be_written_exports_unrecorded() {
         .unwrap()
         .export(&ExportOptions { format: ExportFormat::Csv, ..ExportOptions::default() })
         .unwrap();
-    assert!(export.count() == 2 && export.unrecorded().unwrap().contains("checkpoint"));
+    assert!(export.count().unwrap() == 2 && export.unrecorded().unwrap().contains("checkpoint"));
 }
 
 #[test]
@@ -70,12 +70,12 @@ fn a_persons_export_has_their_chains_without_other_peoples_bodies() {
     };
     let ledger = Fixture::with([
         record("vacancy", &[]),
-        about("rival", &[], &["bea"]),
+        about("rival", &[], &["person:bea"]),
         about("own", &[], &["al"]),
         record("ranking", &["own", "rival"]),
-        about("both", &["own"], &["al", "bea"]),
+        about("both", &["own"], &["al", "person:bea"]),
         about("verdict", &["ranking", "vacancy"], &["al"]),
-        about("unrelated", &[], &["bea"]),
+        about("unrelated", &[], &["person:bea"]),
     ]);
     let selection = Selection::Matching(Filter { subject: Some("al".into()), ..Filter::default() });
     for format in ExportFormat::ALL {
@@ -87,7 +87,7 @@ fn a_persons_export_has_their_chains_without_other_peoples_bodies() {
             "{format}"
         );
         assert!(
-            text.contains("rival") && !text.contains("unrelated") && !text.contains("bea"),
+            text.contains("rival") && !text.contains("unrelated") && !text.contains("person:bea"),
             "{format}"
         );
     }

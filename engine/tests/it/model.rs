@@ -361,11 +361,15 @@ fn check_whole_ledger(ledger: &Ledger, model: &Model) {
         .map(|ids| ids.iter().map(|id| id.parse().unwrap()).collect::<BTreeSet<usize>>());
     assert_eq!(listed, <[BTreeSet<usize>; 2]>::from(decisions.into_iter().partition(is_reviewed)));
 
+    let is_retired = |outcome: usize| {
+        std::iter::successors(model.successor(outcome), |index| model.successor(*index)).any(
+            |index| model.0[index].kind == "outcome" || model.0[index].producer == "reviewer:r",
+        )
+    };
     for upstream in [false, true] {
         let mut errors = BTreeMap::<&str, Vec<f64>>::new();
-        for outcome in all
-            .clone()
-            .filter(|index| model.0[*index].kind == "outcome" && model.successor(*index).is_none())
+        for outcome in
+            all.clone().filter(|index| model.0[*index].kind == "outcome" && !is_retired(*index))
         {
             let judged = model.reach(&[outcome], Direction::Up, |child, parent| {
                 model.0[child].supersedes != Some(parent) && (upstream || child == outcome)

@@ -4,7 +4,8 @@ use std::{collections::BTreeSet, fs};
 
 use serde_json::{Value, json};
 use whyledger::{
-    AsOf, Code, Direction, Error, GapCode, GapFilter, GapStatus, Imported, Ledger, WalkOptions,
+    AsOf, Code, Direction, EraseOptions, Error, ExportFormat, GapCode, GapFilter, GapStatus, Grant,
+    Imported, Ledger, Role, Selection, Target, WalkOptions,
 };
 
 use crate::support::*;
@@ -193,4 +194,92 @@ fn a_bad_document_is_refused_whole_with_its_place() {
         );
     }
     assert!(!any_file_holds(&ledger.folder, "SECRET"));
+}
+
+fn described(value: &str) -> Value {
+    json!({"entity": {"ex:person": {"ex:note": value}}})
+}
+
+#[test]
+fn erasure_reaches_every_document_that_describes_a_record() {
+    let ledger = Fixture::new();
+    let erase = |skip_blocked| {
+        let options = EraseOptions { skip_blocked, ..EraseOptions::default() };
+        ledger.erase(&Target::Id("ex:person".into()), &reviewer(), "Asked", options).unwrap().erased
+    };
+    import(&ledger, described("SECRET one"));
+    import(&ledger, described("SECRET two"));
+    let first = ledger.get("ex:person").unwrap().control().source.unwrap();
+    let first = Target::Id(ledger.view().unwrap().id(first).unwrap().into());
+    ledger.hold(&first, &reviewer(), "Appeal").unwrap();
+    assert_eq!(erase(true), 2);
+    assert!(
+        any_file_holds(&ledger.folder, "SECRET one")
+            && !any_file_holds(&ledger.folder, "SECRET two")
+    );
+    ledger.release(&first, &reviewer(), "Closed").unwrap();
+    assert_eq!(erase(false), 1);
+    assert!(!any_file_holds(&ledger.folder, "SECRET"));
+}
+
+#[test]
+fn a_document_is_as_restricted_as_what_it_describes() {
+    let ledger = Fixture::new();
+    import(&ledger, described("SECRET one"));
+    import(&ledger, described("SECRET two"));
+    let auditor = ledger.create_token(Grant::new(Role::Auditor, None)).unwrap().token;
+    let seen =
+        || export(&ledger.authenticate(&auditor).unwrap(), Selection::All, ExportFormat::Ndjson);
+    assert!(seen().contains("SECRET two"));
+    ledger.add([level_change("v", "urn:x:person", "internal", "restricted")]);
+    import(&ledger, described("SECRET three"));
+    assert!(!seen().contains("SECRET"));
+}
+
+#[test]
+fn a_bundle_verifies_when_a_successor_has_a_late_parent() {
+    let ledger =
+        Fixture::with([record("a", &[]), with(record("urn:x:b", &[]), json!({"supersedes": "a"}))]);
+    import(&ledger, with(derivations(&[("ex:b", "ex:late")]), json!({"entity": {"ex:late": {}}})));
+    assert_eq!(why(&ledger, "urn:x:b").len(), 3);
+    assert_sound(&check_bundle(&ledger, bundle(&ledger, Some("a"))));
+}
+
+#[test]
+fn a_long_chain_can_be_linked_late() {
+    let ledger = Fixture::new();
+    let names: Vec<_> = (0..30_000).map(|index| format!("ex:{index:05}")).collect();
+    let entities: Value = names.iter().map(|name| (name.clone(), json!({}))).collect();
+    import(&ledger, json!({"entity": entities}));
+    let edges: Vec<_> = names.windows(2).map(|pair| (&*pair[1], &*pair[0])).collect();
+    import(&ledger, derivations(&edges));
+    assert_eq!(ledger.lineage("ex:29999").unwrap().count(), 30_000);
+}
+
+#[test]
+fn an_export_imports_with_the_same_producers_gaps_and_names() {
+    let (ledger, again) = (Fixture::new(), Fixture::new());
+    let attribution =
+        json!({"wasAttributedTo": {"_:a": {"prov:entity": "ex:out", "prov:agent": "ex:bot"}}});
+    import(
+        &ledger,
+        with(
+            with(derivations(&[("ex:out", "ex:in")]), attribution),
+            json!({"entity": {"ex:in": {}}}),
+        ),
+    );
+    ledger.add([
+        record("urn:x:measured", &[]),
+        with(record("urn:x:said", &[]), json!({"producedBy": "reviewer:ana"})),
+    ]);
+    again.import(export(&ledger, Selection::All, ExportFormat::Prov).as_bytes(), None).unwrap();
+
+    let producer = |name| again.get(name).unwrap().produced_by().to_owned();
+    assert_eq!([producer("ex:out"), producer("ex:in")], ["agent:urn:x:bot", "adapter:prov"]);
+    assert!(
+        producer("ex:measured").starts_with("tool:") && producer("ex:said").starts_with("user:")
+    );
+    for code in [GapCode::Unattributed, GapCode::Ungrounded] {
+        assert_eq!(gaps(&again, code), gaps(&ledger, code));
+    }
 }

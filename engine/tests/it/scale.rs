@@ -52,9 +52,11 @@ fn a_chain_a_million_deep() {
         &mut text,
         &ledger.walk("50000", Direction::Up, &WalkOptions::default()).unwrap(),
         true,
+        Some(80),
     )
     .unwrap();
-    assert!(text.len() < 300 * 50_000, "the tree's indentation is bounded");
+    let text = String::from_utf8(text).unwrap();
+    assert!(text.len() < 400 * 50_000 && text.lines().all(|line| line.chars().count() <= 80));
     let report = check_bundle(&ledger, bundle(&ledger, Some("999999")));
     assert_eq!((report.ok, report.records), (true, 1_000_001));
     assert_sound(&verify_folder(ledger.closed()));

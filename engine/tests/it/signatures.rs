@@ -156,3 +156,11 @@ fn the_ledgers_key_rotates_and_old_bundles_still_verify() {
     );
     assert_sound(&verify_folder(ledger.closed()));
 }
+
+#[test]
+fn nothing_is_recorded_unsigned_in_the_name_of_a_producer_with_a_key() {
+    let ledger = Fixture::with([record("a", &[])]);
+    register(&ledger, reviewer().as_str());
+    let held = ledger.hold(&whyledger::Target::Id("a".into()), &reviewer(), "Appeal");
+    assert_eq!(refusal(held), [Code::Unsigned]);
+}

@@ -206,3 +206,11 @@ pub fn stored_records(log: &[u8]) -> Vec<Stored> {
     }
     records
 }
+
+pub fn level_change(id: &str, target: &str, from: &str, to: &str) -> Value {
+    let details = json!({"level": to, "previousLevel": from, "reason": "r"});
+    with(
+        record(id, &[target]),
+        json!({"kind": "visibility", "producedBy": "reviewer:ana", "details": details}),
+    )
+}

@@ -6,9 +6,9 @@ use std::{
 };
 
 use foldhash::HashMap;
-use whyledger_schema::{Code, Fault, json};
+use whyledger_schema::{Code, Fault, ProducerType, json};
 
-use super::names::Scope;
+use super::names::{Scope, TERMS};
 
 const NODES: [&str; 3] = ["entity", "activity", "agent"];
 const FOLLOWED: [&str; 6] = [
@@ -74,8 +74,8 @@ pub(super) struct Document<'a> {
     pub entities: Vec<Entity<'a>>,
     entity_indexes: HashMap<String, usize>,
     pub activities: HashMap<String, Activity>,
-    /// The agents that are people or organizations.
-    pub people: BTreeSet<String>,
+    /// The type of each agent that is not just an agent.
+    pub agent_types: HashMap<String, ProducerType>,
     pub prefixes: BTreeSet<(String, String)>,
     /// How many statements under each key gave no lineage, and why.
     pub passed_over: BTreeMap<(String, &'static str), usize>,
@@ -230,7 +230,14 @@ impl<'a> Document<'a> {
                         .iter()
                         .any(|term| statement.scope.is_prov(&name, term))
                 };
-                self.people.extend(statement.texts("type").any(is_person).then(iri));
+                let exported = statement.attributes.iter().find_map(|(key, json)| {
+                    let is_type = statement.scope.expand(key).strip_prefix(TERMS) == Some("type");
+                    literal(json).filter(|_| is_type)?.parse().ok()
+                });
+                // Another ledger's reviewer is no reviewer of this one.
+                let exported = exported.filter(|exported| *exported != ProducerType::Reviewer);
+                let person = statement.texts("type").any(is_person).then_some(ProducerType::User);
+                self.agent_types.extend(exported.or(person).map(|agent_type| (iri(), agent_type)));
             }
             "wasDerivedFrom" => {
                 self.about_entity(key, statement, "generatedEntity", "usedEntity", |entity| {

@@ -9,9 +9,11 @@ use std::{
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use whyledger_schema::{
-    BodyState, ProducerType, RecordRef,
+    BodyState, Control, ProducerType, RecordRef,
     json::{self, write_integer, write_string, write_value},
 };
+
+use super::{names::TERMS, records::ADAPTER};
 
 /// The prefixes that the export keeps for itself, or that PROV does.
 const OWN_PREFIXES: [&str; 7] = ["whyledger", "producer", "prov", "xsd", "xsi", "default", "_"];
@@ -37,7 +39,7 @@ impl Section {
         [Self::Entity, Self::Derivation, Self::Attribution, Self::Generation];
 }
 
-/// One PROV-JSON document in the making. It remembers only the producers and the URI schemes.
+/// One PROV-JSON document in the making. It remembers only the producers and the prefixes.
 #[derive(Debug, Default)]
 pub struct Writer {
     section: Option<Section>,
@@ -45,7 +47,10 @@ pub struct Writer {
     is_section_empty: bool,
     /// Each with its qualified name.
     producers: BTreeMap<String, Rc<str>>,
+    agents: BTreeSet<Rc<str>>,
     schemes: BTreeSet<String>,
+    /// Those of imported documents, so that their qualified names go on working.
+    prefixes: BTreeMap<String, String>,
 }
 
 impl Writer {
@@ -88,12 +93,15 @@ impl Writer {
             }
             Some(Section::Attribution) => {
                 let producer = record.stated.header.producer;
-                let agent = self.producers.get(producer).cloned().unwrap_or_else(|| {
-                    self.producers
-                        .entry(producer.into())
-                        .or_insert_with(|| agent_name(producer).into())
-                        .clone()
-                });
+                if producer == ADAPTER {
+                    let control = Control::parse(record.control).unwrap_or_default();
+                    self.prefixes.extend(control.prefixes);
+                    // The importer only stands in for an agent that its document did not name.
+                    if control.source.is_some() {
+                        return;
+                    }
+                }
+                let agent = self.agent(producer);
                 self.relation([("prov:entity", &name), ("prov:agent", &agent)], "", out);
             }
             Some(Section::Generation) => {
@@ -119,45 +127,56 @@ impl Writer {
             write_string(out, if is_person { "prov:Person" } else { "prov:SoftwareAgent" });
             out.extend_from_slice(br#"},"prov:label":"#);
             write_string(out, &producer);
+            out.extend_from_slice(br#","whyledger:type":"#);
+            write_string(out, producer.split(':').next().unwrap_or_default());
             out.push(b'}');
         }
         let ledger =
             format!("urn:whyledger:{}", origin.strip_prefix("whyledger/").unwrap_or(origin));
-        let mut prefixes: BTreeMap<_, _> =
-            self.schemes.iter().map(|scheme| (&**scheme, format!("{scheme}:"))).collect();
+        let imported = self.prefixes.iter().filter(|(prefix, _)| is_free_prefix(prefix));
+        let mut prefixes: BTreeMap<_, _> = imported
+            .map(|(prefix, start)| (&**prefix, start.clone()))
+            .chain(self.schemes.iter().map(|scheme| (&**scheme, format!("{scheme}:"))))
+            .collect();
         prefixes.insert("default", format!("{ledger}/record/"));
         prefixes.insert("producer", format!("{ledger}/producer/"));
-        prefixes.insert("whyledger", "urn:whyledger:term:".into());
+        prefixes.insert("whyledger", TERMS.into());
         out.extend_from_slice(b"\n},\"prefix\":");
         write_value(out, &prefixes);
         out.extend_from_slice(b"}\n");
     }
 
-    /// The qualified name of an id. One that is an IRI stays itself, with its scheme as its prefix.
+    /// The qualified name of an id.
     fn name<'a>(&mut self, id: &'a str) -> Cow<'a, str> {
-        let is_scheme = |scheme: &&str| {
-            scheme.starts_with(|c: char| c.is_ascii_alphabetic())
-                && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte))
-                && !OWN_PREFIXES.contains(scheme)
-        };
-        let is_iri = |rest: &str| {
-            !rest.is_empty()
-                && !rest.contains(|c: char| c.is_whitespace() || "<>\"{}|\\^`".contains(c))
-        };
-        match id
-            .split_once(':')
-            .filter(|(_, rest)| is_iri(rest))
-            .map(|(scheme, _)| scheme)
-            .filter(is_scheme)
-        {
-            Some(scheme) => {
-                if !self.schemes.contains(scheme) {
-                    self.schemes.insert(scheme.into());
-                }
-                id.into()
-            }
-            None => utf8_percent_encode(id, NOT_IN_NAMES).into(),
+        self.as_iri(id).map_or_else(|| utf8_percent_encode(id, NOT_IN_NAMES).into(), Cow::from)
+    }
+
+    /// The qualified name of a producer: its own name if that is an IRI which no other has.
+    fn agent(&mut self, producer: &str) -> Rc<str> {
+        if let Some(agent) = self.producers.get(producer) {
+            return agent.clone();
         }
+        let (producer_type, name) = producer.split_once(':').unwrap_or(("", producer));
+        let agent: Rc<str> = match self.as_iri(name).filter(|iri| !self.agents.contains(*iri)) {
+            Some(iri) => iri.into(),
+            None => format!("producer:{producer_type}/{}", utf8_percent_encode(name, NOT_IN_NAMES))
+                .into(),
+        };
+        self.agents.insert(agent.clone());
+        self.producers.insert(producer.into(), agent.clone());
+        agent
+    }
+
+    /// An IRI is its own qualified name, with its scheme as its prefix.
+    fn as_iri<'a>(&mut self, text: &'a str) -> Option<&'a str> {
+        let is_foreign = |c: char| c.is_whitespace() || "<>\"{}|\\^`".contains(c);
+        let (scheme, _) = text.split_once(':').filter(|(scheme, rest)| {
+            is_free_prefix(scheme) && !rest.is_empty() && !rest.contains(is_foreign)
+        })?;
+        if !self.schemes.contains(scheme) {
+            self.schemes.insert(scheme.into());
+        }
+        Some(text)
     }
 
     fn separate(&mut self, out: &mut Vec<u8>) {
@@ -230,7 +249,8 @@ impl Writer {
     }
 }
 
-fn agent_name(producer: &str) -> String {
-    let (producer_type, name) = producer.split_once(':').unwrap_or(("", producer));
-    format!("producer:{producer_type}/{}", utf8_percent_encode(name, NOT_IN_NAMES))
+fn is_free_prefix(prefix: &str) -> bool {
+    prefix.starts_with(|c: char| c.is_ascii_alphabetic())
+        && prefix.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte))
+        && !OWN_PREFIXES.contains(&prefix)
 }

@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 pub(super) const PROV: &str = "http://www.w3.org/ns/prov#";
+/// The namespace of what an export says beyond PROV.
+pub(super) const TERMS: &str = "urn:whyledger:term:";
 
 /// The prefixes of a document or of one of its bundles. The default namespace is under `""`.
 #[derive(Default)]

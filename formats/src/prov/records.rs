@@ -7,7 +7,7 @@ use whyledger_schema::{Code, Fault, GapCode, Producer, ProducerType, Signal, jso
 use super::document::{Activity, Document, Entity};
 use crate::{Import, Item};
 
-const ADAPTER: &str = "adapter:prov";
+pub(super) const ADAPTER: &str = "adapter:prov";
 /// An activity links each input to each output, so a small file can ask for a huge graph.
 const MAX_EDGES: usize = 10_000_000;
 const LABEL_CHARS: usize = 200;
@@ -84,8 +84,8 @@ fn item(document: &Document<'_>, entity: &Entity<'_>) -> Result<Item, Fault> {
         attributed => distinct(attributed),
     };
     let producer = agents.iter().find_map(|agent| {
-        let is_person = document.people.contains(*agent);
-        Producer::new(if is_person { ProducerType::User } else { ProducerType::Agent }, agent).ok()
+        let agent_type = document.agent_types.get(*agent).copied();
+        Producer::new(agent_type.unwrap_or(ProducerType::Agent), agent).ok()
     });
     let unattributed =
         (GapCode::Unattributed, "the document names no agent for this entity".to_owned());

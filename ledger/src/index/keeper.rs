@@ -62,6 +62,12 @@ impl Keeper {
         self.update(current)
     }
 
+    #[inline]
+    pub fn needs_reindexing(&self) -> bool {
+        let current = self.current.read();
+        current.erased_through != current.store().erased_through()
+    }
+
     #[cold]
     fn update(&self, seen: Arc<Snapshot>) -> Result<Arc<Snapshot>> {
         // Taking up a merged file is not worth waiting for.

@@ -24,17 +24,21 @@ type forger struct {
 }
 
 func (f *forger) add(id, producer, control, extra string) {
-	r := record{id: id, kind: "signal", producedBy: producer, seq: f.tree.size, control: &control}
+	f.addKind("signal", id, producer, control, extra)
+}
+
+func (f *forger) addKind(kind, id, producer, control, extra string) {
+	r := record{id: id, kind: kind, producedBy: producer, seq: f.tree.size, control: &control}
 	hash, _ := r.leafHash(r.statement(testOrigin), nil)
 	f.tree.add(1, hash)
-	f.lines = append(f.lines, fmt.Sprintf(`{"id":%q,"kind":"signal","confidence":null,"visibility":"public",`+
+	f.lines = append(f.lines, fmt.Sprintf(`{"id":%q,"kind":%q,"confidence":null,"visibility":"public",`+
 		`"provenance":{"producedBy":%q,"producedAt":null,"derivedFrom":[]},"seq":%d,`+
 		`"recordedAt":"1970-01-01T00:00:00.000000Z","hash":"sha256:%x","hidden":true,`+
-		`"bodyDigest":"sha256:%x","control":%q%s}`, id, producer, r.seq, hash, r.bodyDigest, control, extra))
+		`"bodyDigest":"sha256:%x","control":%q%s}`, id, kind, producer, r.seq, hash, r.bodyDigest, control, extra))
 }
 
 func (f *forger) act(format string, args ...any) {
-	f.add(fmt.Sprint("audit-", f.tree.size), "system:whyledger", fmt.Sprintf(format, args...), "")
+	f.addKind("audit", fmt.Sprint("audit-", f.tree.size), "system:whyledger", fmt.Sprintf(format, args...), "")
 }
 
 func (f *forger) revoke() { f.act(`{"action":"ledger.producer-key.revoke","targets":[0]}`) }
@@ -64,6 +68,8 @@ func TestDishonestLedger(t *testing.T) {
 		{"another's key", "belongs to agent:a", func(f *forger) { f.signed("b", "agent:b") }},
 		{"unsigned", "is not signed", func(f *forger) { f.add("a", "agent:a", "{}", "") }},
 		{"unsigned once revoked", "is not signed", func(f *forger) { f.revoke(); f.add("a", "agent:a", "{}", "") }},
+		{"action on a signal", "must be of kind audit", func(f *forger) { f.add("a", "agent:b", `{"action":"ledger.export"}`, "") }},
+		{"unsigned action", "is not signed", func(f *forger) { f.addKind("audit", "a", "agent:a", `{"action":"ledger.export"}`, "") }},
 		{"repeated id", `has the id "a" too`, func(f *forger) { f.signed("a", "agent:a"); f.signed("a", "agent:a") }},
 		{"long id", "1 to 1,024", func(f *forger) { f.signed(strings.Repeat("a", 1025), "agent:a") }},
 		{"another origin", "is not the key's name", func(f *forger) { f.origin = "example.org/other" }},

@@ -27,6 +27,17 @@ func newProducers() *producers {
 }
 
 func (p *producers) add(r *record, c *control, statement digest) error {
+	ownKind := "audit"
+	if c.Action == "ledger.link" {
+		ownKind = "link"
+	}
+	if c.Action != "" && r.kind != ownKind {
+		return fmt.Errorf("a record with the action %s must be of kind %s", c.Action, ownKind)
+	}
+	isExempt := c.Action != "" && r.producedBy == "system:whyledger"
+	if p.mustSign[r.producedBy] && !isExempt && (c.Signed == nil || c.Action != "") {
+		return fmt.Errorf("%s has had a key, but the record is not signed", r.producedBy)
+	}
 	switch c.Action {
 	case "ledger.producer-key.add":
 		if len(c.PublicKey) != ed25519.PublicKeySize {
@@ -51,8 +62,6 @@ func (p *producers) add(r *record, c *control, statement digest) error {
 		return errors.New("signaturePath must be present exactly when the record is signed")
 	case c.Signed != nil:
 		return p.checkSigned(r, c.Signed.By, c.Signed.Index, statement)
-	case c.Action == "" && p.mustSign[r.producedBy]:
-		return fmt.Errorf("%s has had a key, but the record is not signed", r.producedBy)
 	}
 	return nil
 }

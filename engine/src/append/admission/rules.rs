@@ -5,6 +5,7 @@ use std::sync::Arc;
 use whyledger_ledger::{BodyBuffer, Entries, Entry, Parent, Sealed};
 use whyledger_schema::{
     Code, Control, Draft, Fault, GapCode, Hash, Kind, ProducerType, Receipt, Seq, Stated,
+    Visibility,
     json::excerpt,
     time::{self, Micros, SECOND},
 };
@@ -92,11 +93,12 @@ impl Admission<'_, '_> {
             Ok(signed) => control.get_or_insert_default().signed = signed,
             Err(fault) => return Ok(Verdict::Refused(fault)),
         }
-        let control = self.control_text(record, control);
+        let changed = self.changed_levels(record)?;
+        let control = self.control_text(record, control, &changed);
         let (seq, hash) = self.transaction.push(record, &self.parents, superseded, &control);
         self.successors.extend(superseded.map(|superseded| (superseded, seq)));
-        if let Some((_, level)) = record.level_change() {
-            self.levels.entry(self.parents[0].seq).or_default().push((seq, level));
+        for (target, level) in changed {
+            self.levels.entry(target).or_default().push((seq, level));
         }
         self.note_gaps(record, seq, later_parent);
         Ok(Verdict::Accepted(Receipt {
@@ -108,14 +110,39 @@ impl Admission<'_, '_> {
         }))
     }
 
-    fn control_text(&self, record: &Sealed, given: Option<Control>) -> String {
+    /// The new levels that `record` gives: to its target, and to each imported document that would
+    /// otherwise still show the target's body.
+    #[inline]
+    fn changed_levels(&self, record: &Sealed) -> Result<Vec<(Seq, Visibility)>> {
+        let Some((_, level)) = record.level_change() else { return Ok(Vec::new()) };
+        let target = self.parents[0].seq;
+        let mut changed = vec![(target, level)];
+        for source in self.view.sources((target < self.view.size()).then_some(target).as_slice())? {
+            let is_lower = self.level(&self.transaction.entry(source)?)? < level;
+            changed.extend(is_lower.then_some((source, level)));
+        }
+        Ok(changed)
+    }
+
+    /// A record's level, with what is staged so far.
+    pub fn level(&self, record: &Entry<'_>) -> Result<Visibility> {
+        let staged = self.levels.get(&record.seq).and_then(|levels| Some(levels.last()?.1));
+        Ok(staged.or(self.stored_marks(record.seq)?.level).unwrap_or(record.header.visibility))
+    }
+
+    fn control_text(
+        &self,
+        record: &Sealed,
+        given: Option<Control>,
+        changed: &[(Seq, Visibility)],
+    ) -> String {
         let has_own = matches!(record.rule_kind(), Kind::Visibility | Kind::Outcome);
         if !has_own && given.is_none() && self.access.token.is_none() {
             return String::new();
         }
         let mut control = Control { token: self.access.token, ..given.unwrap_or_default() };
         record.fill_control(&mut control);
-        control.targets.extend(control.level.map(|_| self.parents[0].seq));
+        control.targets.extend(changed.iter().map(|(target, _)| target));
         control.to_text()
     }
 
@@ -222,16 +249,13 @@ impl Admission<'_, '_> {
     #[inline]
     fn check_level_change(&self, record: &Sealed, target: &Entry<'_>) -> Result<Option<Fault>> {
         let Some((previous, level)) = record.level_change() else { return Ok(None) };
-        let staged =
-            self.levels.get(&target.seq).and_then(|levels| levels.last()).map(|(_, level)| *level);
-        let current =
-            staged.or(self.stored_marks(target.seq)?.level).unwrap_or(target.header.visibility);
+        let current = self.level(target)?;
         Ok(if previous != current {
             let why = format!("{} is {current} now, not {previous}", excerpt(target.header.id));
             Some(Fault::new(Code::StaleLevel, "/provenance/details/previousLevel", why))
         } else {
-            let why = "only an admin may lower a record's level";
-            (level < current && !self.access.is_admin())
+            let why = "only an admin who may read a record may lower its level";
+            (level < current && !(self.access.is_admin() && self.access.grant.clearance >= current))
                 .then(|| Fault::new(Code::Forbidden, "/provenance/details/level", why))
         })
     }

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use whyledger_ledger::{Sealed, Sealer};
-use whyledger_schema::{Action, BatchSignature, Code, Control, Fault, Signed, json::excerpt};
+use whyledger_ledger::Sealer;
+use whyledger_schema::{
+    Action, BatchSignature, Code, Control, Draft, Fault, Signed, json::excerpt,
+};
 
 use super::Admission;
 use crate::{Result, append::batch::SignedGroup, producer_keys};
@@ -13,7 +15,7 @@ impl Admission<'_, '_> {
     #[inline]
     pub(super) fn check_signature(
         &mut self,
-        record: &Sealed,
+        record: &Draft,
         signed: Option<&(Arc<SignedGroup>, u32)>,
     ) -> Result<Result<Option<Signed>, Fault>> {
         let has_keys = match self.has_producer_keys {

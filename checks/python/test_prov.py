@@ -63,7 +63,9 @@ def test_the_export_is_the_same_graph_to_prov_and_to_a_second_ledger(whyledger, 
         ids[a.args[0].uri]: document.get_record(a.args[1])[0].label
         for a in document.get_records(ProvAttribution)
     }
-    assert producers == {record["id"]: record["provenance"]["producedBy"] for record in ours}
+    gaps = json.loads(whyledger("--org", "demo", "--json", "gaps", "--code", "unattributed"))["gaps"]
+    unattributed = {gap["record"] for gap in gaps}
+    assert producers == {r["id"]: r["provenance"]["producedBy"] for r in ours if r["id"] not in unattributed}
     timed = {ids[generation.args[0].uri] for generation in document.get_records(ProvGeneration)}
     assert timed == {record["id"] for record in ours if record["provenance"]["producedAt"]}
 

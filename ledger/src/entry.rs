@@ -29,7 +29,7 @@ impl<'a> Cursor<'a> {
         Some(array)
     }
 
-    #[inline]
+    #[inline(always)]
     fn varint(&mut self) -> Option<usize> {
         let mut number = 0;
         for shift in [0, 7, 14, 21, 28] {
@@ -42,7 +42,7 @@ impl<'a> Cursor<'a> {
         None
     }
 
-    #[inline]
+    #[inline(always)]
     fn field(&mut self) -> Option<&'a [u8]> {
         let length = self.varint()?;
         self.0.split_off(..length)
@@ -64,7 +64,7 @@ fn put_field(out: &mut Vec<u8>, field: &[u8]) {
 }
 
 /// Splits the start of `text` into pieces of these lengths, and gives the rest too.
-#[inline]
+#[inline(always)]
 fn split<const N: usize>(mut text: &str, lengths: [usize; N]) -> Option<([&str; N], &str)> {
     let mut pieces = [""; N];
     for (piece, length) in pieces.iter_mut().zip(lengths) {
@@ -73,8 +73,17 @@ fn split<const N: usize>(mut text: &str, lengths: [usize; N]) -> Option<([&str; 
     Some((pieces, text))
 }
 
-#[inline]
+/// Most stored texts are short and ASCII, which is told much faster than UTF-8 is validated.
+#[inline(always)]
+#[expect(unsafe_code)]
 fn utf8(bytes: &[u8]) -> Option<&str> {
+    // The last block overlaps the one before, which spares a loop over the bytes that are left.
+    let blocks = bytes.as_chunks::<16>().0.iter().chain(bytes.last_chunk());
+    let bits = blocks.fold(0, |bits, block| bits | u128::from_ne_bytes(*block));
+    if bytes.len() >= 16 && bits & u128::from_ne_bytes([0x80; 16]) == 0 {
+        // SAFETY: the blocks cover every byte, so all are ASCII, which is UTF-8.
+        return Some(unsafe { std::str::from_utf8_unchecked(bytes) });
+    }
     simdutf8::basic::from_utf8(bytes).ok()
 }
 
@@ -156,7 +165,7 @@ pub struct BodyBuffer {
 impl<'a> Entry<'a> {
     /// Reads the entry of `seq` from `bytes`, which start with it. On failure, says how many
     /// bytes it would have needed, if it is only cut short.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn decode(
         bytes: &'a [u8],
         seq: Seq,
@@ -226,14 +235,17 @@ impl<'a> Entry<'a> {
     }
 
     /// Its parents and control section.
-    #[inline]
+    #[inline(always)]
     pub fn links(&self) -> Result<Links<'a>> {
         let bytes = &self.rest[..self.links_bytes];
         let read = || {
             let mut links = Cursor(bytes);
             let parent_distances = links.field()?;
             let supersedes = earlier(self.seq, links.varint()?);
-            let control = std::str::from_utf8(links.field()?).ok()?;
+            let control = match links.field()? {
+                [] => "",
+                control => utf8(control)?,
+            };
             let extensions = links.field()?;
             Some(Links {
                 seq: self.seq,
@@ -267,7 +279,7 @@ impl<'a> Entry<'a> {
     }
 
     /// The salt and the body; `None` if the body is erased or damaged.
-    #[inline]
+    #[inline(always)]
     pub fn body<'b>(&self, buffer: &'b mut BodyBuffer) -> Option<(Salt, Body<'b>)> {
         self.read_body(buffer, true)
     }
@@ -277,7 +289,7 @@ impl<'a> Entry<'a> {
         self.read_body(buffer, false).map(|(_, body)| body)
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_body<'b>(&self, buffer: &'b mut BodyBuffer, expand: bool) -> Option<(Salt, Body<'b>)> {
         buffer.stored.clear();
         buffer.stored.reserve(self.body_bytes.max(1024));

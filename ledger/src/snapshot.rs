@@ -16,7 +16,7 @@ use crate::{
 
 const CACHE_LINE_BYTES: usize = 64;
 const USUAL_HEAD_BYTES: usize = 3 * CACHE_LINE_BYTES + 1;
-const USUAL_ENTRY_BYTES: usize = 6 * CACHE_LINE_BYTES + 1;
+const USUAL_ENTRY_BYTES: usize = 7 * CACHE_LINE_BYTES + 1;
 
 /// What every snapshot of one open log shares.
 pub(crate) struct Source {
@@ -235,40 +235,38 @@ impl Snapshot {
         Ok(self.run_of(seq)?.span.end)
     }
 
-    /// Fills `entries` with those of `seqs`. Asking memory for all before decoding any is much
-    /// faster than waiting for each in turn.
-    pub fn read_entries<'a>(
-        &'a self,
-        seqs: impl Iterator<Item = Seq> + Clone,
-        entries: &mut Vec<Entry<'a>>,
-    ) -> Result<()> {
-        let positions = self.warm(seqs.clone(), USUAL_ENTRY_BYTES)?;
-        entries.clear();
-        entries.reserve(positions.len());
-        seqs.zip(positions).try_for_each(|(seq, position)| {
-            entry_at(self.store(), seq, position).map(|entry| entries.push(entry))
-        })
-    }
-
-    /// Has the heads of these entries brought into the processor's cache.
-    pub fn warm_heads(&self, seqs: &[Seq]) -> Result<()> {
-        self.warm(seqs.iter().copied(), USUAL_HEAD_BYTES).map(drop)
-    }
-
+    /// Where a record is stored, for a reader that asks memory for it well before decoding it.
     #[inline]
-    fn warm(&self, seqs: impl Iterator<Item = Seq>, bytes: usize) -> Result<Vec<Position>> {
-        let mut positions = Vec::with_capacity(seqs.size_hint().0);
-        for seq in seqs {
-            positions.push(Position(self.word(Column::POSITIONS, seq)?));
-        }
-        for position in &positions {
-            let stored = self.store().read(*position, 0)?;
-            stored[..stored.len().min(bytes)]
-                .iter()
-                .step_by(CACHE_LINE_BYTES)
-                .for_each(crate::prefetch);
-        }
-        Ok(positions)
+    pub fn position(&self, seq: Seq) -> Result<Position> {
+        self.word(Column::POSITIONS, seq).map(Position)
+    }
+
+    /// The entry of `seq`, given its [`position`](Self::position).
+    #[inline(always)]
+    pub fn entry_at(&self, seq: Seq, position: Position) -> Result<Entry<'_>> {
+        entry_at(self.store(), seq, position)
+    }
+
+    /// Has a whole entry of the usual size brought into the processor's cache, without waiting.
+    #[inline]
+    pub fn warm_entry(&self, position: Position) {
+        self.warm(position, USUAL_ENTRY_BYTES);
+    }
+
+    /// The same for its head alone.
+    #[inline]
+    pub fn warm_head(&self, position: Position) {
+        self.warm(position, USUAL_HEAD_BYTES);
+    }
+
+    #[inline(always)]
+    fn warm(&self, position: Position, bytes: usize) {
+        // Whoever goes on to read it meets the same failure.
+        let stored = self.store().read(position, 0).unwrap_or_default();
+        stored[..stored.len().min(bytes)]
+            .iter()
+            .step_by(CACHE_LINE_BYTES)
+            .for_each(crate::prefetch);
     }
 
     /// For each index key: whether any stored id may have it. Asking one run about all keys is
@@ -303,7 +301,7 @@ impl Snapshot {
 }
 
 /// The stored entry of `seq`, which starts at `position`.
-#[inline]
+#[inline(always)]
 pub(crate) fn entry_at(store: &dyn Store, seq: Seq, position: Position) -> Result<Entry<'_>> {
     let mut wanted_bytes = PREFIX_BYTES;
     loop {

@@ -1,6 +1,6 @@
 //! Reads records out of the log, a chunk at a time where it can, so that memory's latency overlaps.
 
-use whyledger_ledger::{BodyBuffer, Entry, Error, Links, Result};
+use whyledger_ledger::{BodyBuffer, Entry, Error, Links, Position, Result};
 use whyledger_schema::{
     Body, BodyState, Control, Hash, Record, RecordRef, Seq, Stamp, Stated,
     time::{self, Micros},
@@ -9,7 +9,9 @@ use whyledger_schema::{
 use crate::{Marks, SeqSet, Step, View, layout::MARKS};
 
 /// How many records are fetched from memory together.
-const CHUNK: usize = 64;
+const CHUNK: usize = 32;
+/// How many records ahead of its turn a record's parents are asked for.
+const PARENTS_AHEAD: usize = 6;
 /// How many ids are remembered, each in the slot that its `seq` gives it.
 const REMEMBERED_IDS: usize = 128;
 
@@ -33,7 +35,12 @@ pub struct Reader<'v> {
 /// Records that are fetched together.
 #[derive(Default)]
 struct Chunk<'v> {
-    steps: Vec<Step>,
+    steps: Vec<(Step, Position)>,
+    /// Those of the next chunk. Memory is asked for one at each record of this, so that the waiting
+    /// overlaps with the work.
+    upcoming: Vec<(Step, Position)>,
+    /// The parents that are not among the records, last first, each with the index of its child.
+    parents: Vec<(usize, Position)>,
     entries: Vec<Entry<'v>>,
     links: Vec<Links<'v>>,
     /// Those that have any marks; most have none.
@@ -97,17 +104,35 @@ impl<'v> Reader<'v> {
         mut visit: impl FnMut(&RecordRef<'_>, &Marks) -> Result<bool, E>,
     ) -> Result<bool, E> {
         let (mut steps, mut chunk) =
-            (steps.into_iter().map(Into::into).peekable(), std::mem::take(&mut self.chunk));
-        while steps.peek().is_some() {
-            chunk.steps.clear();
-            chunk.steps.extend(steps.by_ref().take(CHUNK));
+            (steps.into_iter().map(Into::into).fuse(), std::mem::take(&mut self.chunk));
+        let snapshot = &*self.view.snapshot;
+        let mut locate = |located: &mut Vec<(Step, Position)>| {
+            located.clear();
+            located.reserve(CHUNK);
+            located.extend(steps.by_ref().take(CHUNK).map(|step| (step, Position::default())));
+            located.iter_mut().try_for_each(|(step, position)| {
+                snapshot.position(step.seq).map(|found| *position = found)
+            })
+        };
+        locate(&mut chunk.upcoming)?;
+        chunk.upcoming.iter().for_each(|(_, position)| snapshot.warm_entry(*position));
+        while !chunk.upcoming.is_empty() {
+            std::mem::swap(&mut chunk.steps, &mut chunk.upcoming);
+            locate(&mut chunk.upcoming)?;
             self.fetch(&mut chunk)?;
-            for ((entry, links), step) in chunk.entries.iter().zip(&chunk.links).zip(&chunk.steps) {
+            for (index, (step, _)) in chunk.steps.iter().enumerate() {
+                while let Some((_, parent)) =
+                    chunk.parents.pop_if(|(child, _)| *child <= index + PARENTS_AHEAD)
+                {
+                    snapshot.warm_head(parent);
+                }
+                chunk.upcoming.get(index).inspect(|(_, position)| snapshot.warm_entry(*position));
                 match chunk.marked.contains(&step.seq) {
                     true => self.view.read_marks(step.seq, &mut self.marks)?,
                     false => self.marks.clear(),
                 }
-                let (record, marks) = self.assemble(entry, links, step.depth)?;
+                let (record, marks) =
+                    self.assemble(&chunk.entries[index], &chunk.links[index], step.depth)?;
                 if !visit(&record, marks)? {
                     return Ok(false);
                 }
@@ -117,27 +142,34 @@ impl<'v> Reader<'v> {
         Ok(true)
     }
 
-    /// Reads the entries of a chunk's steps, and asks memory for their other parents.
+    /// Reads the entries of a chunk's steps, and finds their other parents and their marks.
     fn fetch(&mut self, chunk: &mut Chunk<'v>) -> Result<()> {
-        let (snapshot, Chunk { steps, entries, links, seqs, marked }) =
+        let (snapshot, Chunk { steps, parents, entries, links, seqs, marked, .. }) =
             (&self.view.snapshot, chunk);
-        snapshot.read_entries(steps.iter().map(|step| step.seq), entries)?;
         self.ids.resize(REMEMBERED_IDS, (Seq::MAX, ""));
-        entries.iter().for_each(|entry| self.remember(entry));
+        entries.clear();
+        entries.reserve(steps.len());
         links.clear();
-        links.reserve(entries.len());
-        entries.iter().try_for_each(|entry| entry.links().map(|read| links.push(read)))?;
-        seqs.clear();
-        seqs.reserve(CHUNK);
-        for links in links.iter() {
-            seqs.extend(
-                links.parents().take(CHUNK).filter(|parent| self.remembered(*parent).is_none()),
-            );
+        links.reserve(steps.len());
+        for (step, position) in steps.iter() {
+            entries.push(snapshot.entry_at(step.seq, *position)?);
         }
-        snapshot.warm_heads(seqs)?;
+        for entry in entries.iter() {
+            self.remember(entry);
+            links.push(entry.links()?);
+        }
+        parents.clear();
+        parents.reserve(CHUNK);
+        for (child, links) in links.iter().enumerate().rev() {
+            for parent in
+                links.parents().take(CHUNK).filter(|parent| self.remembered(*parent).is_none())
+            {
+                parents.push((child, snapshot.position(parent)?));
+            }
+        }
 
         seqs.clear();
-        seqs.extend(steps.iter().map(|step| step.seq));
+        seqs.extend(steps.iter().map(|(step, _)| step.seq));
         seqs.sort_unstable();
         marked.clear();
         snapshot
@@ -161,7 +193,7 @@ impl<'v> Reader<'v> {
         self.remembered(seq).map_or_else(|| self.view.id(seq), Ok)
     }
 
-    #[inline]
+    #[inline(always)]
     fn assemble(
         &mut self,
         entry: &Entry<'v>,

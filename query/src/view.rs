@@ -224,7 +224,7 @@ impl View {
     }
 
     /// The one way to a body.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn body<'b>(
         &self,
         entry: &Entry<'_>,

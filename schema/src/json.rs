@@ -137,13 +137,13 @@ pub fn same(a: &str, b: &str) -> bool {
 }
 
 /// Whether `text` stands in JSON with no escapes.
-#[inline]
+#[inline(always)]
 pub(crate) fn is_plain(text: &str) -> bool {
     !any_byte(text, |byte| (byte < 0x20) | (byte == b'"') | (byte == b'\\'))
 }
 
 /// Appends `text` as a JSON string.
-#[inline]
+#[inline(always)]
 pub fn write_string(out: &mut Vec<u8>, text: &str) {
     if !is_plain(text) {
         return write_value(out, &text);

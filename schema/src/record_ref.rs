@@ -68,9 +68,26 @@ pub(crate) fn put(out: &mut Vec<u8>, key: &str, json: &str) {
     out.extend_from_slice(json.as_bytes());
 }
 
+/// Most confidences are whole hundredths, which need no search for the shortest digits.
+#[inline(always)]
+fn write_confidence(out: &mut Vec<u8>, confidence: Option<f64>) {
+    let hundredths = confidence.map_or(0, |confidence| (confidence * 100.0 + 0.5) as u8);
+    if confidence.map(f64::to_bits) != Some((f64::from(hundredths) / 100.0).to_bits()) {
+        return write_value(out, &confidence);
+    }
+    let digit = |number: u8| b'0' + number % 10;
+    out.extend_from_slice(&[
+        digit(hundredths / 100),
+        b'.',
+        digit(hundredths / 10),
+        digit(hundredths),
+    ]);
+    out.truncate(out.len() - usize::from(hundredths.is_multiple_of(10)));
+}
+
 /// Kinds, levels and times are checked on append, and hold nothing that JSON escapes.
 impl Stated<'_> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write_identity(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(br#"{"id":"#);
         write_string(out, self.header.id);
@@ -78,10 +95,10 @@ impl Stated<'_> {
         out.push(b'"');
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write_open_provenance(&self, out: &mut Vec<u8>, level: Visibility) {
         out.extend_from_slice(br#","confidence":"#);
-        write_value(out, &self.header.confidence);
+        write_confidence(out, self.header.confidence);
         put(out, r#","visibility":""#, level.name());
         out.push(b'"');
         if let Some(superseded) = self.supersedes {
@@ -155,12 +172,25 @@ impl RecordRef<'_> {
     }
 
     /// Closes the provenance first.
-    #[inline]
+    #[inline(always)]
     fn write_stamp(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(br#"},"seq":"#);
         write_integer(out, self.stamp.seq);
         put(out, r#","recordedAt":""#, self.recorded_at);
         out.extend_from_slice(br#"","hash":"#);
         self.stamp.hash.write_json(out);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_confidence_is_spelt_as_serde_spells_it() {
+        let thousandths = (0..=1000).map(|count| Some(f64::from(count) / 1000.0));
+        for confidence in thousandths.chain([None, Some(-0.0), Some(1e-9), Some(0.1 + 0.2)]) {
+            let mut json = Vec::new();
+            super::write_confidence(&mut json, confidence);
+            assert_eq!(json, serde_json::to_vec(&confidence).unwrap());
+        }
     }
 }

@@ -25,6 +25,7 @@ struct Unreliable {
     files: FileStore,
     next: Mutex<Option<Mishap>>,
     appends: AtomicUsize,
+    turns: AtomicUsize,
 }
 
 struct UnreliableTurn<'a>(Box<dyn Turn + 'a>, &'a Unreliable);
@@ -39,6 +40,7 @@ impl Store for Unreliable {
     }
 
     fn take_turn(&self) -> Result<Box<dyn Turn + '_>> {
+        self.turns.fetch_add(1, SeqCst);
         Ok(Box::new(UnreliableTurn(self.files.take_turn()?, self)))
     }
 
@@ -82,8 +84,12 @@ impl Turn for UnreliableTurn<'_> {
 
 fn open(folder: &tempfile::TempDir) -> (Log, Arc<Unreliable>) {
     let files = FileStore::open(&folder.path().join("log"), true).unwrap();
-    let store =
-        Arc::new(Unreliable { files, next: Mutex::default(), appends: AtomicUsize::new(0) });
+    let store = Arc::new(Unreliable {
+        files,
+        next: Mutex::default(),
+        appends: AtomicUsize::new(0),
+        turns: AtomicUsize::new(0),
+    });
     let settings = Settings::new(
         folder.path().join("index"),
         folder.path().join("key"),
@@ -114,7 +120,11 @@ fn after_a_failed_sync_the_handle_stops_and_the_batch_is_whole_or_absent() {
         let (log, store) = open(&folder);
         *store.next.lock().unwrap() = Some(mishap);
         assert!(matches!(append(&log, 3), Err(Error::UnknownOutcome(_))));
+        let turns = store.turns.load(SeqCst);
         assert!(matches!(append(&log, 1), Err(Error::Stopped)));
+        assert!(matches!(log.erase(0, &[]), Err(Error::Stopped)));
+        log.checkpoint().unwrap();
+        assert_eq!(store.turns.load(SeqCst), turns, "a turn would recover the failed commit");
 
         let (log, store) = open(&folder);
         assert_eq!(log.snapshot().unwrap().size(), size);

@@ -132,6 +132,9 @@ impl<'a> Members<'a> {
         let near = nearest(name, elsewhere.iter().chain(here).copied());
         let hint = match here.contains(&near) {
             _ if ASSIGNED.contains(&name) => "the ledger assigns it, so leave it out".into(),
+            _ if parent.is_empty() && ["prefix", "entity", "activity"].contains(&name) => {
+                "a PROV-JSON document goes to `import`".into()
+            }
             true => format!("the nearest known one is \"{near}\""),
             false if near == name => format!("it goes {other_place}"),
             false => format!("the nearest known one is \"{near}\", which goes {other_place}"),

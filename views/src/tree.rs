@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, fmt::Display, io::Write};
 
+use textwrap::{Options, WordSeparator, WordSplitter, core::Word};
 use whyledger_query::{Chain, Direction, SeqSet, Step};
 use whyledger_schema::{Record, Seq};
 
@@ -69,6 +70,9 @@ fn write_tree(out: &mut dyn Write, chain: &Chain, width: Option<usize>) -> Resul
     let view = &chain.view;
     // The rails take at most a third of a line.
     let max_indent = width.map_or(MAX_INDENT, |width| (width / 9).clamp(1, MAX_INDENT));
+    let by_word = width.map(|width| Options::new(width).word_splitter(WordSplitter::NoHyphenation));
+    let fields = WordSeparator::Custom(|line| Box::new(line.split_inclusive("  ").map(Word::from)));
+    let by_field = by_word.clone().map(|options| options.word_separator(fields));
     let depths: HashMap<Seq, u32> =
         chain.steps.iter().map(|step| (step.seq, step.depth.unwrap_or(0))).collect();
     let starts = chain.steps.iter().take_while(|step| step.depth == Some(0)).collect::<Vec<_>>();
@@ -92,7 +96,7 @@ fn write_tree(out: &mut dyn Write, chain: &Chain, width: Option<usize>) -> Resul
         if depths[&seq] != depth || !shown.insert(seq) {
             let place = if shown.contains(seq) { "above" } else { "below" };
             let pointer = format_args!("{}  (shown {place}){late}", Plain(view.id(seq)?));
-            write_line(out, [&lead, &draw(&rails)], &pointer, width)?;
+            write_line(out, [&lead, &draw(&rails)], &pointer, by_field.as_ref())?;
             continue;
         }
 
@@ -101,8 +105,14 @@ fn write_tree(out: &mut dyn Write, chain: &Chain, width: Option<usize>) -> Resul
         let (record, marks) = reader.read(seq)?;
         let record = &Record::from(&record);
         let beneath = draw(&rails) + &draw(&[!next.is_empty()]);
-        write_line(out, [&lead, &beneath], &format_args!("{}{late}", headline(record)), width)?;
-        let mut remark = |text: &dyn Display| write_line(out, [&beneath, &beneath], text, width);
+        write_line(
+            out,
+            [&lead, &beneath],
+            &format_args!("{}{late}", headline(record)),
+            by_field.as_ref(),
+        )?;
+        let mut remark =
+            |text: &dyn Display| write_line(out, [&beneath, &beneath], text, by_word.as_ref());
         remark(&gist(record))?;
         if let Some(successor) = record.superseded_by() {
             remark(&format_args!("! superseded by {}", Plain(successor)))?;
@@ -131,11 +141,9 @@ fn write_line(
     out: &mut dyn Write,
     [first, later]: [&str; 2],
     text: &dyn Display,
-    width: Option<usize>,
+    wrapping: Option<&Options<'_>>,
 ) -> std::io::Result<()> {
-    let Some(width) = width else { return writeln!(out, "{first}{text}") };
-    let options =
-        textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation);
-    let options = options.initial_indent(first).subsequent_indent(later);
+    let Some(options) = wrapping else { return writeln!(out, "{first}{text}") };
+    let options = options.clone().initial_indent(first).subsequent_indent(later);
     writeln!(out, "{}", textwrap::fill(&text.to_string(), options))
 }

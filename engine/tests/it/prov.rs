@@ -283,3 +283,34 @@ fn an_export_imports_with_the_same_producers_gaps_and_names() {
         assert_eq!(gaps(&again, code), gaps(&ledger, code));
     }
 }
+
+#[test]
+fn late_links_are_made_in_order_unless_they_close_a_cycle() {
+    const ENTITIES: usize = 12;
+    for seed in 0..20 {
+        let (ledger, mut rng) = (Fixture::new(), fastrand::Rng::with_seed(seed));
+        let names: Vec<_> = (0..ENTITIES).map(|index| format!("urn:x:{index:02}")).collect();
+        let entities: Value = names.iter().map(|name| (name.clone(), json!({}))).collect();
+        // Each entity's ancestors, itself included.
+        let mut above: Vec<BTreeSet<usize>> = (0..ENTITIES).map(|index| [index].into()).collect();
+        import(&ledger, json!({"entity": entities}));
+        for _ in 0..3 {
+            let mut edges: Vec<_> =
+                (0..7).map(|_| (rng.usize(..ENTITIES), rng.usize(..ENTITIES))).collect();
+            edges.sort_by_key(|(child, _)| *child);
+            let named: Vec<_> =
+                edges.iter().map(|edge| (&*names[edge.0], &*names[edge.1])).collect();
+            import(&ledger, with(derivations(&named), json!({"entity": entities})));
+            for (child, parent) in edges {
+                let gained = above[parent].clone();
+                let heirs =
+                    above.iter_mut().filter(|set| set.contains(&child) && !gained.contains(&child));
+                heirs.for_each(|set| set.extend(&gained));
+            }
+        }
+        for (name, above) in names.iter().zip(above) {
+            let expected = above.into_iter().map(|index| names[index].clone());
+            assert_eq!(BTreeSet::from_iter(why(&ledger, name)), expected.collect(), "seed {seed}");
+        }
+    }
+}

@@ -317,7 +317,7 @@ pub(crate) fn entry_at(store: &dyn Store, seq: Seq, position: Position) -> Resul
 impl Entries for Snapshot {
     #[inline]
     fn entry(&self, seq: Seq) -> Result<Entry<'_>> {
-        entry_at(self.store(), seq, Position(self.word(Column::POSITIONS, seq)?))
+        self.entry_at(seq, self.position(seq)?)
     }
 }
 

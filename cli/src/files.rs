@@ -50,8 +50,9 @@ pub fn json_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(paths
         .into_iter()
         .filter(|path| {
+            let ending = path.extension().unwrap_or_default();
             path.is_file()
-                && path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"))
+                && ["json", "jsonl", "ndjson"].iter().any(|json| ending.eq_ignore_ascii_case(json))
         })
         .collect())
 }

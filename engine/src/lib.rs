@@ -45,7 +45,7 @@ pub use erasure::{Erasable, EraseOptions, EraseReport, Hold, Target};
 pub use error::{Error, Result};
 pub use export::{Export, ExportFormat, ExportOptions, Selection};
 pub use gaps::{Guard, GuardOptions};
-pub use import::Imported;
+pub use import::{ImportOptions, Imported, check};
 pub use ledger::{DEFAULT_ORG, Ledger, Options};
 pub use petgraph;
 pub use producer_keys::{RegisteredKey, sign};

@@ -1,10 +1,9 @@
-//! Other people's formats, a module each. A reader turns a document into an [`Import`], and
-//! leaves to the ledger what only the ledger knows: which records exist already.
+//! Other people's formats, a module each. A reader turns documents into records, and leaves to the
+//! ledger what only the ledger knows: which records exist already.
 
 pub mod prov;
 
-use serde_json::value::RawValue;
-use whyledger_schema::{Code, Fault, GapCode, Signal, json, named_enum};
+use whyledger_schema::{Code, Fault, Place, json, limits, named_enum};
 
 named_enum! {
     /// A format that can be imported.
@@ -15,38 +14,83 @@ named_enum! {
     }
 }
 
-/// A document, as records.
-#[derive(Debug)]
-pub struct Import<'a> {
-    /// The document itself, as evidence. The ledger gives it an id.
-    pub source: Signal<&'a RawValue>,
-    /// The document's prefixes, each with the start of the ids that it abbreviates.
-    pub prefixes: Vec<(String, String)>,
-    /// Its records, each id once.
-    pub items: Vec<Item>,
-    /// What the document holds that did not become lineage.
-    pub notes: Vec<String>,
-}
-
-/// One record of a document.
-#[derive(Debug)]
-pub struct Item {
-    /// The record, with its id. Its parents may be unknown, or form a cycle.
-    pub signal: Signal<Box<RawValue>>,
-    /// Where the document describes it.
-    pub pointer: String,
-    /// What the document does not say about it.
-    pub gaps: Vec<(GapCode, String)>,
-}
-
-/// Reads a document, telling its format from its content if none is given.
-pub fn read(text: &str, format: Option<Format>) -> Result<Import<'_>, Fault> {
-    let document = json::parse(text)?;
-    match format {
-        None | Some(Format::Prov) if prov::recognises(document) => prov::read(document),
-        _ => {
-            let why = "this is not PROV-JSON, which has members such as \"entity\"; whyledger's own records go to `append`";
-            Err(Fault::new(Code::UnknownFormat, "", why))
+impl Format {
+    /// Whether a document looks like one of this format, valid or not.
+    pub fn recognises(self, document: &str) -> bool {
+        match self {
+            Self::Prov => prov::recognises(document),
         }
+    }
+
+    /// Every rule of the format that `document` breaks.
+    fn check(self, document: &str) -> Vec<Fault> {
+        match self {
+            Self::Prov => prov::read(document).err().into_iter().collect(),
+        }
+    }
+}
+
+/// One JSON value of an input.
+#[derive(Clone, Copy, Debug)]
+pub struct Document<'a> {
+    /// Its text, whose syntax is sound.
+    pub json: &'a str,
+    /// Where it stands.
+    pub place: Place,
+}
+
+/// The documents of one file or request.
+#[derive(Debug)]
+pub struct Input<'a> {
+    /// The format of them all.
+    pub format: Format,
+    /// One or more.
+    pub documents: Vec<Document<'a>>,
+}
+
+impl<'a> Input<'a> {
+    /// Splits one document, an array, or NDJSON. If no format is given, the first document tells it.
+    pub fn split(text: &'a str, format: Option<Format>) -> Result<Self, Fault> {
+        let documents: Vec<_> =
+            json::values(text)?.into_iter().map(|(place, json)| Document { json, place }).collect();
+        let unknown = |why| Fault::new(Code::UnknownFormat, "", why);
+        let first = documents.first().ok_or_else(|| unknown("there is no document here".into()))?;
+        let told = || Format::ALL.iter().copied().find(|format| format.recognises(first.json));
+        let format = format.or_else(told).ok_or_else(|| {
+            let names = Format::ALL.iter().map(|format| format.name()).collect::<Vec<_>>();
+            unknown(format!(
+                "this is in none of the formats {}; whyledger's own records go to `append`",
+                names.join(", ")
+            ))
+        })?;
+        Ok(Self { format, documents })
+    }
+
+    /// Reads every document, or else gives the faults of all that fail, each at its place.
+    pub fn read_each<T>(
+        &self,
+        mut read: impl FnMut(&'a str) -> Result<T, Vec<Fault>>,
+    ) -> Result<Vec<T>, Vec<Fault>> {
+        let (mut all, mut faults) = (Vec::with_capacity(self.documents.len()), Vec::new());
+        for Document { json, place } in &self.documents {
+            match read(json) {
+                Ok(one) => all.push(one),
+                Err(found) => faults.extend(found.into_iter().map(|fault| fault.at(*place))),
+            }
+            if faults.len() >= limits::FAULTS {
+                faults.truncate(limits::FAULTS);
+                break;
+            }
+        }
+        if faults.is_empty() { Ok(all) } else { Err(faults) }
+    }
+
+    /// Every rule of the format that the documents break.
+    pub fn check(&self) -> Vec<Fault> {
+        let check = |json| match self.format.check(json) {
+            faults if faults.is_empty() => Ok(()),
+            faults => Err(faults),
+        };
+        self.read_each(check).err().unwrap_or_default()
     }
 }

@@ -93,7 +93,8 @@ impl Traits {
         let result = control.and_then(|control| {
             let (level, code) =
                 (control.level.map(|level| level as u8), control.code.map(|code| code as u8));
-            level.or(code).or(control.correct.map(u8::from))
+            let inferred = (kind == Kind::Link).then_some(!control.inferred.is_empty());
+            level.or(code).or(control.correct.or(inferred).map(u8::from))
         });
         let [producer, action, result] =
             [producer.map(|p| p as u8), action, result].map(|byte| byte.map_or(0, |b| b + 1));
@@ -129,6 +130,10 @@ impl Traits {
 
     pub fn correct(self) -> Option<bool> {
         self.variant(3, &[false, true]).filter(|_| self.kind() == Kind::Outcome)
+    }
+
+    pub fn is_inferred_link(self) -> bool {
+        self.kind() == Kind::Link && self.variant(3, &[false, true]) == Some(true)
     }
 
     /// A link holds its two ends XORed, since whoever finds it knows one of them.

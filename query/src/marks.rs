@@ -20,6 +20,8 @@ pub struct Marks {
     pub gaps: Vec<Seq>,
     /// The parents that links gave it.
     pub late_parents: Vec<Seq>,
+    /// Those of them that the importer worked out for itself.
+    pub(crate) inferred_late_parents: Vec<Seq>,
     /// For a gap: the first acknowledgement.
     pub acknowledgement: Option<Seq>,
     /// For a gap, a token, a key or a hold: the record that closed, revoked or released it.
@@ -95,7 +97,9 @@ impl View {
                 marks.acknowledgement = marks.acknowledgement.or(Some(mark))
             }
             Some(Action::Link) if self.kind(seq)? != Kind::Audit => {
-                marks.late_parents.push(traits.other_end(seq))
+                let parent = traits.other_end(seq);
+                marks.late_parents.push(parent);
+                marks.inferred_late_parents.extend(traits.is_inferred_link().then_some(parent));
             }
             Some(
                 Action::Link | Action::TokenRevoke | Action::ProducerKeyRevoke | Action::Release,

@@ -26,6 +26,7 @@ pub struct Reader<'v> {
     ids: Vec<(Seq, &'v str)>,
     parents: Vec<&'v str>,
     late_parents: Vec<&'v str>,
+    inferred_parents: Vec<&'v str>,
     /// The records of one commit share their time, so it is seldom spelt anew.
     recorded_at: (Micros, String),
     control: String,
@@ -59,6 +60,7 @@ impl View {
             ids: Vec::new(),
             parents: Vec::with_capacity(8),
             late_parents: Vec::new(),
+            inferred_parents: Vec::new(),
             recorded_at: (Micros::MIN, String::with_capacity(32)),
             control: String::new(),
             chunk: Chunk::default(),
@@ -193,6 +195,16 @@ impl<'v> Reader<'v> {
         self.remembered(seq).map_or_else(|| self.view.id(seq), Ok)
     }
 
+    fn read_inferred_parents(&mut self, entry: &Entry<'v>) -> Result<()> {
+        let control = entry.control()?;
+        // A link's control section speaks of its child's parent.
+        let own = control.inferred.iter().filter(|_| control.action.is_none());
+        for parent in own.chain(&self.marks.inferred_late_parents) {
+            self.inferred_parents.push(self.id(*parent)?);
+        }
+        Ok(())
+    }
+
     #[inline(always)]
     fn assemble(
         &mut self,
@@ -208,6 +220,10 @@ impl<'v> Reader<'v> {
         self.late_parents.clear();
         for parent in &self.marks.late_parents {
             self.late_parents.push(view.id(*parent)?);
+        }
+        self.inferred_parents.clear();
+        if !self.marks.inferred_late_parents.is_empty() || links.control.contains("\"inferred\"") {
+            self.read_inferred_parents(entry)?;
         }
         let supersedes = links.supersedes.map(|seq| self.id(seq)).transpose()?;
         let successor = self.marks.successor.map(|seq| self.id(seq)).transpose()?;
@@ -240,6 +256,7 @@ impl<'v> Reader<'v> {
             control,
             successor,
             late_parents: &self.late_parents,
+            inferred_parents: &self.inferred_parents,
         };
         Ok((record, &self.marks))
     }

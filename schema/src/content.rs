@@ -118,9 +118,10 @@ pub(crate) enum Part {
     RecordedAt,
     Successor,
     LateParents,
+    InferredParents,
 }
 
-const PARTS: usize = Part::LateParents as usize + 1;
+const PARTS: usize = Part::InferredParents as usize + 1;
 
 /// What a producer says in a record, whether it is yet to be appended or was read back.
 #[derive(Clone, Debug)]

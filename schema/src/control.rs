@@ -258,6 +258,9 @@ pub struct Control {
     /// The document that an imported record came from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Seq>,
+    /// The parents that an importer worked out, where the source does not state them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub inferred: Vec<Seq>,
     /// A source document's prefixes, each with the start of the ids that it abbreviates.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub prefixes: Vec<(String, String)>,

@@ -1,11 +1,15 @@
 //! Work on JSON as text, so that numbers and key order survive untouched.
 
+mod canonical;
 mod scanner;
 
 use std::borrow::Cow;
 
-pub use self::scanner::{Scanner, SyntaxError};
-use crate::{Fault, limits};
+pub use self::{
+    canonical::canonical,
+    scanner::{Scanner, SyntaxError},
+};
+use crate::{Fault, Place, limits};
 
 /// The one JSON value that `text` holds, without the white space around it.
 pub fn parse(text: &str) -> Result<&str, Fault> {
@@ -14,6 +18,39 @@ pub fn parse(text: &str) -> Result<&str, Fault> {
         let (line, fault) = error.to_fault(text, 1, "");
         fault.on_line(line)
     })
+}
+
+/// The values that `text` holds one after another, each with its place. An array stands for its
+/// elements.
+pub fn values(text: &str) -> Result<Vec<(Place, &str)>, Fault> {
+    let (mut values, mut rest, mut line, mut counted) = (Vec::new(), text, 1, 0);
+    let mut line_of = |part: &str| {
+        let start = part.as_ptr() as usize - text.as_ptr() as usize;
+        line += count_lines(&text[std::mem::replace(&mut counted, start)..start]);
+        line
+    };
+    loop {
+        // Files that were joined keep their byte-order marks.
+        rest = rest.trim_start_matches([' ', '\n', '\r', '\t', '\u{feff}']);
+        if rest.is_empty() {
+            return Ok(values);
+        }
+        let (mut scanner, first_line) = (Scanner::new(rest), line_of(rest));
+        let locate = |error: SyntaxError| {
+            let (line, fault) = error.to_fault(rest, first_line, "");
+            fault.on_line(line)
+        };
+        if rest.starts_with('[') {
+            for index in 0.. {
+                let Some(json) = scanner.element(index == 0).map_err(locate)? else { break };
+                values.push((Place { line: Some(line_of(json)), index: Some(index) }, json));
+            }
+        } else {
+            let place = Place { line: Some(first_line), index: None };
+            values.push((place, scanner.value().map_err(locate)?));
+        }
+        rest = &rest[scanner.offset()..];
+    }
 }
 
 /// The members of valid JSON in order, repeats included; none unless it is an object.

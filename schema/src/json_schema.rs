@@ -141,6 +141,8 @@ pub struct StoredRecord {
     superseded_by: Option<String>,
     /// Parents that an importer linked later.
     late_parents: Option<Vec<String>>,
+    /// Parents, late or not, that an importer worked out where its source does not state them.
+    inferred_parents: Option<Vec<String>>,
     /// In a walk, the shortest distance from its start.
     depth: Option<u32>,
 }

@@ -49,6 +49,7 @@ impl From<&RecordRef<'_>> for Record {
         content.push(Part::RecordedAt, record.recorded_at);
         content.push(Part::Successor, record.successor.unwrap_or_default());
         content.push_ids(Part::LateParents, record.late_parents.iter().copied());
+        content.push_ids(Part::InferredParents, record.inferred_parents.iter().copied());
         Self { content, stamp: record.stamp }
     }
 }
@@ -89,6 +90,12 @@ impl Record {
         self.content.ids(Part::LateParents)
     }
 
+    /// The ids of the parents, late or not, that an importer worked out where its source does not
+    /// state them.
+    pub fn inferred_parents(&self) -> impl Iterator<Item = &str> + Clone {
+        self.content.ids(Part::InferredParents)
+    }
+
     /// The shortest distance from the start of the walk that found the record.
     pub fn depth(&self) -> Option<u32> {
         self.stamp.depth
@@ -107,6 +114,7 @@ impl Record {
     /// Appends the record as one line of JSON. The body is copied, not encoded again.
     pub fn write_json(&self, out: &mut Vec<u8>) {
         let late_parents = &self.late_parents().collect::<Vec<_>>();
+        let inferred_parents = &self.inferred_parents().collect::<Vec<_>>();
         let (body, stamp, recorded_at, control, successor) = (
             self.body(),
             self.stamp,
@@ -115,8 +123,17 @@ impl Record {
             self.superseded_by(),
         );
         self.with_stated(|stated| {
-            RecordRef { stated, body, stamp, recorded_at, control, successor, late_parents }
-                .write_json(out)
+            RecordRef {
+                stated,
+                body,
+                stamp,
+                recorded_at,
+                control,
+                successor,
+                late_parents,
+                inferred_parents,
+            }
+            .write_json(out)
         });
     }
 }

@@ -59,6 +59,8 @@ pub struct RecordRef<'a> {
     pub successor: Option<&'a str>,
     /// The ids of the parents that an importer linked later.
     pub late_parents: &'a [&'a str],
+    /// The ids of the parents, late or not, that an importer worked out for itself.
+    pub inferred_parents: &'a [&'a str],
 }
 
 /// Appends `key`, which is JSON up to where a value starts, and then text that needs no escapes.
@@ -155,6 +157,10 @@ impl RecordRef<'_> {
         if !self.late_parents.is_empty() {
             out.extend_from_slice(br#","lateParents":"#);
             write_value(out, &self.late_parents);
+        }
+        if !self.inferred_parents.is_empty() {
+            out.extend_from_slice(br#","inferredParents":"#);
+            write_value(out, &self.inferred_parents);
         }
         if let Some(depth) = stamp.depth {
             out.extend_from_slice(br#","depth":"#);

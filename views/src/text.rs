@@ -94,6 +94,7 @@ pub fn write_record(out: &mut dyn Write, record: &Record) -> io::Result<()> {
     row("rationale", &record.rationale().unwrap_or_default())?;
     record.derived_from().try_for_each(|parent| row("derived from", parent))?;
     record.late_parents().try_for_each(|parent| row("linked late", parent))?;
+    record.inferred_parents().try_for_each(|parent| row("inferred", parent))?;
     row("supersedes", record.supersedes().unwrap_or_default())?;
     row("superseded by", record.superseded_by().unwrap_or_default())?;
     row("details", body.details)?;

@@ -20,7 +20,33 @@ struct Branch {
     seq: Seq,
     depth: u32,
     is_last: bool,
+    edge: Edge,
+}
+
+/// How a record came by a parent.
+#[derive(Clone, Copy, Default)]
+struct Edge {
     is_late: bool,
+    is_inferred: bool,
+}
+
+impl Edge {
+    /// The edges to those parents of `record` that its producer did not simply state.
+    fn unusual_of(record: &Record) -> HashMap<&str, Self> {
+        let mut edges: HashMap<_, Self> = HashMap::new();
+        record.late_parents().for_each(|id| edges.entry(id).or_default().is_late = true);
+        record.inferred_parents().for_each(|id| edges.entry(id).or_default().is_inferred = true);
+        edges
+    }
+
+    fn remark(self) -> &'static str {
+        match (self.is_inferred, self.is_late) {
+            (true, true) => "  (inferred, linked late)",
+            (true, false) => "  (inferred)",
+            (false, true) => "  (linked late)",
+            (false, false) => "",
+        }
+    }
 }
 
 /// Writes a chain: as a tree if it holds every record on the way, or else as a list. A tree's lines
@@ -76,13 +102,14 @@ fn write_tree(out: &mut dyn Write, chain: &Chain, width: Option<usize>) -> Resul
     let depths: HashMap<Seq, u32> =
         chain.steps.iter().map(|step| (step.seq, step.depth.unwrap_or(0))).collect();
     let starts = chain.steps.iter().take_while(|step| step.depth == Some(0)).collect::<Vec<_>>();
-    let start = |step: &&Step| Branch { seq: step.seq, depth: 0, is_last: true, is_late: false };
+    let start =
+        |step: &&Step| Branch { seq: step.seq, depth: 0, is_last: true, edge: Edge::default() };
     let mut waiting: Vec<_> = starts.iter().rev().map(start).collect();
     let (mut shown, mut reader) = (SeqSet::default(), view.reader());
     // For each level above the current record: whether its line goes on below.
     let mut rails: Vec<bool> = Vec::new();
 
-    while let Some(Branch { seq, depth, is_last, is_late }) = waiting.pop() {
+    while let Some(Branch { seq, depth, is_last, edge }) = waiting.pop() {
         rails.truncate((depth as usize).saturating_sub(1).min(max_indent - 1));
         let mut lead = draw(&rails);
         if depth > 0 {
@@ -92,7 +119,7 @@ fn write_tree(out: &mut dyn Write, chain: &Chain, width: Option<usize>) -> Resul
         if depth as usize > max_indent {
             lead += &format!("(depth {depth}) ");
         }
-        let late = if is_late { "  (linked late)" } else { "" };
+        let late = edge.remark();
         if depths[&seq] != depth || !shown.insert(seq) {
             let place = if shown.contains(seq) { "above" } else { "below" };
             let pointer = format_args!("{}  (shown {place}){late}", Plain(view.id(seq)?));
@@ -120,13 +147,16 @@ fn write_tree(out: &mut dyn Write, chain: &Chain, width: Option<usize>) -> Resul
         for gap in &marks.gaps {
             remark(&format_args!("! {}", gap_line(&view.gap(*gap)?)))?;
         }
-        let late_parents: SeqSet = marks.late_parents.iter().copied().collect();
+        let unusual = Edge::unusual_of(record);
         for (index, neighbour) in next.iter().copied().rev().enumerate() {
-            let is_late = match chain.direction {
-                Direction::Up => late_parents.contains(neighbour),
-                Direction::Down => view.marks(neighbour)?.late_parents.contains(&seq),
+            let edge = match chain.direction {
+                Direction::Up => unusual.get(view.id(neighbour)?).copied(),
+                Direction::Down => {
+                    Edge::unusual_of(&view.record(neighbour)?).get(record.id()).copied()
+                }
             };
-            waiting.push(Branch { seq: neighbour, depth: depth + 1, is_last: index == 0, is_late });
+            let edge = edge.unwrap_or_default();
+            waiting.push(Branch { seq: neighbour, depth: depth + 1, is_last: index == 0, edge });
         }
     }
     Ok(())

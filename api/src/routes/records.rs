@@ -43,8 +43,8 @@ pub(super) fn routes() -> Vec<Route> {
         .creates(),
         Route::post(
             "/v1/import",
-            Right::Administer,
-            "Import a PROV-JSON document",
+            Right::Append,
+            "Import documents of another format; PROV-JSON needs an admin",
             Handler::Blocking(import),
         )
         .params(&[&[FORMAT]])
@@ -101,7 +101,7 @@ pub(crate) async fn append(call: Call, org: &Org) -> Result<Response, Problem> {
 }
 
 fn import(call: &Call, out: &mut Outlet) -> Outcome {
-    let imported = call.ledger.import(&call.body[..], call.params.get(&FORMAT)?)?;
+    let imported = call.ledger.import(&call.body[..], call.params.get::<Format>(&FORMAT)?)?;
     if imported.appended > 0 {
         out.status = StatusCode::CREATED;
     }

@@ -1,12 +1,11 @@
-//! Bringing records in: `append`, `import` and `sign`.
+//! Bringing records in: `append` and `sign`.
 
 use std::{io::Write, num::NonZeroUsize, path::PathBuf};
 
 use clap::Args;
 use serde::Serialize;
 use whyledger::{
-    Error, Fault, Format, Gap, Imported, Ledger, ProducerKey, Receipt, Result, StreamOptions,
-    VerifierKey,
+    Error, Fault, Gap, ProducerKey, Receipt, Result, StreamOptions, VerifierKey,
     views::{
         terminal::{Plain, counted},
         text::gap_line,
@@ -34,14 +33,14 @@ pub struct Append {
 
 /// How an append or an import ended.
 #[derive(Serialize)]
-struct Ending {
+pub struct Ending {
     faults: Vec<Fault>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
 }
 
 impl Ending {
-    fn of(outcome: &Result<()>) -> Self {
+    pub fn of(outcome: &Result<()>) -> Self {
         let error = outcome.as_ref().err();
         Self {
             faults: error.map(|error| error.faults().to_vec()).unwrap_or_default(),
@@ -99,7 +98,7 @@ impl Tally {
     }
 }
 
-fn write_totals(
+pub fn write_totals(
     out: &mut dyn Write,
     verb: &str,
     appended: u64,
@@ -180,81 +179,6 @@ impl Append {
             tally.write(out)?;
         }
         Ok(outcome.map_or_else(|error| Answer::of_error(&error), |()| Answer::Yes))
-    }
-}
-
-#[derive(Args)]
-pub struct Import {
-    /// Files, or folders whose .json files are imported; - is standard input
-    #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
-    /// The format: prov [default: told from the content]
-    #[arg(long)]
-    format: Option<Format>,
-}
-
-#[derive(Serialize)]
-struct ImportReport {
-    #[serde(flatten)]
-    total: Imported,
-    #[serde(flatten)]
-    ending: Ending,
-}
-
-impl Import {
-    pub fn run(self, context: &mut Context) -> Result<Answer> {
-        files::check_present(&self.files)?;
-        let (ledger, progress, mut total) =
-            (context.writable_ledger()?, Progress::start("Importing"), Imported::default());
-        let outcome = self.files.iter().try_for_each(|path| {
-            let is_in_folder = path.is_dir();
-            for file in if is_in_folder { files::json_files(path)? } else { vec![path.clone()] } {
-                self.import(&ledger, &file, is_in_folder, &mut total)?;
-                progress.set(total.appended + total.duplicates);
-            }
-            Ok(())
-        });
-        drop(progress);
-        context.print(
-            &ImportReport { total, ending: Ending::of(&outcome) },
-            |out, ImportReport { total, .. }| {
-                total.notes.iter().try_for_each(|note| writeln!(out, "{}", Plain(note)))?;
-                write_totals(
-                    out,
-                    "Imported",
-                    total.appended,
-                    total.duplicates,
-                    total.gaps.len() as u64,
-                )?;
-                out.flush()?;
-                outcome.as_ref().err().into_iter().for_each(complain);
-                Ok(())
-            },
-        )?;
-        Ok(outcome.map_or_else(|error| Answer::of_error(&error), |()| Answer::Yes))
-    }
-
-    /// A folder may hold other JSON beside its documents; a file that is named must be one.
-    fn import(
-        &self,
-        ledger: &Ledger,
-        path: &std::path::Path,
-        is_in_folder: bool,
-        total: &mut Imported,
-    ) -> Result<()> {
-        let (name, input) = files::open(path)?;
-        let imported = if is_in_folder {
-            ledger.import_if_known(input, self.format)
-        } else {
-            ledger.import(input, self.format)
-        };
-        let Imported { appended, duplicates, gaps, notes } =
-            imported.map_err(|error| error.in_file(&name))?;
-        (total.appended, total.duplicates) =
-            (total.appended + appended, total.duplicates + duplicates);
-        total.gaps.extend(gaps);
-        total.notes.extend(notes.into_iter().map(|note| format!("{name}: {note}")));
-        Ok(())
     }
 }
 

@@ -6,6 +6,7 @@ mod demo;
 mod erase;
 mod export;
 mod gaps;
+mod import;
 mod proofs;
 mod questions;
 mod serve;
@@ -34,8 +35,10 @@ commands! {
     Demo(demo::Demo),
     /// Append records from JSON, a JSON array or NDJSON
     Append(append::Append),
-    /// Import PROV-JSON files, or folders of them
-    Import(append::Import),
+    /// Import files of another format, or folders of them
+    Import(import::Import),
+    /// Validate files of another format strictly; needs no ledger and stores nothing
+    Check(import::Check),
     /// Show one record
     Show(questions::Show),
     /// Show a record and all that it derives from

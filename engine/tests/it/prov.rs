@@ -108,8 +108,8 @@ fn nothing_is_invented_and_the_document_is_kept() {
     );
     assert_eq!((output.produced_by(), output.produced_at()), ("user:urn:x:ana", None));
     assert_eq!(
-        (output.detail("inferredFrom"), output.detail("times")),
-        (Some(r#"["urn:x:in"]"#), Some(r#"["2020-01-01T10:00:00"]"#))
+        (output.inferred_parents().collect::<Vec<_>>(), output.detail("times")),
+        (vec!["urn:x:in"], Some(r#"["2020-01-01T10:00:00"]"#))
     );
     assert_eq!(why(&ledger, "ex:out"), ["urn:x:out", "urn:x:in"]);
     let source = ledger.view().unwrap().record(output.control().source.unwrap()).unwrap();

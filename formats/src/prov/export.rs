@@ -13,7 +13,7 @@ use whyledger_schema::{
     json::{self, write_integer, write_string, write_value},
 };
 
-use super::{names::TERMS, records::ADAPTER};
+use super::{ADAPTER, names::TERMS};
 
 /// The prefixes that the export keeps for itself, or that PROV does.
 const OWN_PREFIXES: [&str; 7] = ["whyledger", "producer", "prov", "xsd", "xsi", "default", "_"];

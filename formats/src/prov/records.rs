@@ -4,10 +4,11 @@ use foldhash::HashSet;
 use serde_json::value::RawValue;
 use whyledger_schema::{Code, Fault, GapCode, Producer, ProducerType, Signal, json::excerpt, time};
 
-use super::document::{Activity, Document, Entity};
-use crate::{Import, Item};
+use super::{
+    ADAPTER, Import, Item,
+    document::{Activity, Document, Entity},
+};
 
-pub(super) const ADAPTER: &str = "adapter:prov";
 /// An activity links each input to each output, so a small file can ask for a huge graph.
 const MAX_EDGES: usize = 10_000_000;
 const LABEL_CHARS: usize = 200;
@@ -114,16 +115,12 @@ fn item(document: &Document<'_>, entity: &Entity<'_>) -> Result<Item, Fault> {
     // A time with no offset is kept below, but is no instant.
     let instants = times.iter().filter_map(|text| Some((time::parse(text).ok()?.1, text)));
     signal.provenance.produced_at = instants.min().and_then(|(_, text)| text.parse().ok());
-    let lists = [
-        ("inferredFrom", &parents[stated..]),
-        ("generatedBy", &distinct(&entity.generated_by)),
-        ("agents", &agents),
-        ("times", &times),
-    ];
+    let lists =
+        [("generatedBy", &distinct(&entity.generated_by)), ("agents", &agents), ("times", &times)];
     for (name, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
-        signal = signal.detail(name, list);
+        signal = signal.detail(name, &list[..]);
     }
-    Ok(Item { signal, pointer: entity.pointer.clone(), gaps })
+    Ok(Item { signal, stated, pointer: entity.pointer.clone(), gaps })
 }
 
 fn rationale(document: &Document<'_>, entity: &Entity<'_>) -> String {

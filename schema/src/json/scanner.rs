@@ -106,8 +106,13 @@ impl<'a> Scanner<'a> {
     /// The first element of the array that comes next, or else the next element of the current one.
     #[inline]
     pub fn element(&mut self, is_first: bool) -> Result<Option<&'a str>, SyntaxError> {
-        let next = if is_first { self.jiter.next_array()? } else { self.jiter.array_step()? };
-        next.map(|_| self.value()).transpose()
+        self.has_element(is_first)?.then(|| self.value()).transpose()
+    }
+
+    /// As [`element`](Self::element), but stops before the element.
+    #[inline]
+    pub fn has_element(&mut self, is_first: bool) -> Result<bool, SyntaxError> {
+        Ok(if is_first { self.jiter.next_array()? } else { self.jiter.array_step()? }.is_some())
     }
 
     /// Fails unless only white space is left.

@@ -84,7 +84,8 @@ impl Admission<'_, '_> {
                 return Ok(Verdict::Refused(fault));
             }
             superseded = superseded.or(is_superseded.then_some(parent.seq));
-            later_parent = later_parent.or_else(|| is_inverted(record, &parent).then_some(id));
+            later_parent =
+                later_parent.or_else(|| is_inverted(record.produced_at(), &parent).then_some(id));
             self.parents.push(Parent { seq: parent.seq, hash: Hash(*parent.hash) });
         }
 
@@ -260,6 +261,30 @@ impl Admission<'_, '_> {
         })
     }
 
+    /// A late parent leaves the gap that it would have left had it come in time.
+    pub fn check_late_parent(&mut self, target: Seq, parent: Seq) -> Result<()> {
+        let (code, parent) = (GapCode::TimeInversion, self.transaction.entry(parent)?);
+        if !is_inverted(self.transaction.entry(target)?.header.produced_at, &parent) {
+            return Ok(());
+        }
+        let mut has_one = self
+            .unwritten_gaps
+            .iter()
+            .any(|gap| (gap.target, gap.code) == (target, code))
+            || self.gaps.get(&target).is_some_and(|gaps| gaps.iter().any(|gap| gap.code == code));
+        for gap in self.stored_marks(target)?.gaps {
+            has_one |= self.view.control(gap)?.code == Some(code);
+        }
+        let message = inversion(parent.header.id);
+        self.unwritten_gaps.extend((!has_one).then_some(NewGap {
+            code,
+            target,
+            message,
+            fingerprint: None,
+        }));
+        Ok(())
+    }
+
     fn note_gaps(&mut self, record: &Sealed, target: Seq, later_parent: Option<&str>) {
         let mut note = |code, message| {
             self.unwritten_gaps.push(NewGap { code, target, message, fingerprint: None })
@@ -274,10 +299,7 @@ impl Admission<'_, '_> {
             );
         }
         if let Some(parent) = later_parent {
-            note(
-                GapCode::TimeInversion,
-                format!("it was produced over a minute before its parent {}", excerpt(parent)),
-            );
+            note(GapCode::TimeInversion, inversion(parent));
         } else if record
             .produced_micros()
             .is_some_and(|at| at > self.transaction.recorded_at() + CLOCK_TOLERANCE)
@@ -290,9 +312,13 @@ impl Admission<'_, '_> {
     }
 }
 
+fn inversion(parent: &str) -> String {
+    format!("it was produced over a minute before its parent {}", excerpt(parent))
+}
+
 #[inline]
-fn is_inverted(record: &Sealed, parent: &Entry<'_>) -> bool {
-    let Some((childs, parents)) = record.produced_at().zip(parent.header.produced_at) else {
+fn is_inverted(produced_at: Option<&str>, parent: &Entry<'_>) -> bool {
+    let Some((childs, parents)) = produced_at.zip(parent.header.produced_at) else {
         return false;
     };
     // Times in UTC of one length sort as text, which spares parsing nearly every parent's.
@@ -301,8 +327,7 @@ fn is_inverted(record: &Sealed, parent: &Entry<'_>) -> bool {
         && parents.ends_with('Z')
         && childs >= parents;
     !is_plainly_later
-        && record
-            .produced_micros()
+        && time::micros(childs)
             .zip(time::micros(parents))
             .is_some_and(|(child, parent)| child + CLOCK_TOLERANCE < parent)
 }

@@ -1,0 +1,160 @@
+//! Brings in other people's documents. An importer invents nothing: what a document does not
+//! say becomes a gap, and what it says late becomes a link.
+
+mod joiner;
+mod links;
+mod prov;
+
+use std::io::Read;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use whyledger_formats::{Format, Input};
+use whyledger_schema::{Code, Fault, Gap, Place, Producer};
+
+pub(crate) use self::{joiner::Joiner, links::Link};
+use crate::{Error, Ledger, Result, access::Right, text};
+
+/// An input is held in memory whole.
+const INPUT_BYTES: usize = 1 << 30;
+/// A document is kept as one record's value, so it must leave room within a record's limit.
+const DOCUMENT_BYTES: usize = whyledger_schema::limits::RECORD_BYTES - (1 << 20);
+
+/// How to read an input. A [`Format`], or `None`, converts to this.
+#[derive(Clone, Debug, Default)]
+pub struct ImportOptions {
+    /// Told from the content if there is none.
+    pub format: Option<Format>,
+    /// For the Context Graph Protocol: the operator's own id of the provider that sent the frames.
+    pub provider: Option<String>,
+    /// JSON of no such format is passed over with a note, as suits the files of a folder.
+    pub skip_unknown: bool,
+}
+
+impl From<Option<Format>> for ImportOptions {
+    fn from(format: Option<Format>) -> Self {
+        Self { format, ..Self::default() }
+    }
+}
+
+impl From<Format> for ImportOptions {
+    fn from(format: Format) -> Self {
+        Some(format).into()
+    }
+}
+
+/// What an import did.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct Imported {
+    /// The new records: the documents themselves, what they describe, and late links.
+    pub appended: u64,
+    /// The documents and records that were there already.
+    pub duplicates: u64,
+    /// The gaps that it recorded.
+    pub gaps: Vec<Gap>,
+    /// What the input holds that was left out, or did not become lineage.
+    pub notes: Vec<String>,
+}
+
+impl Imported {
+    /// Adds what another import did.
+    pub fn add(&mut self, other: Self) {
+        self.appended += other.appended;
+        self.duplicates += other.duplicates;
+        self.gaps.extend(other.gaps);
+        self.notes.extend(other.notes);
+    }
+}
+
+/// Holds one document, an array of them, or NDJSON to every rule of its format, with no ledger at
+/// hand. It gives the rules that are broken, or `None` if the options have the input passed over.
+/// An import is more forgiving, where a format asks that of its readers.
+pub fn check(input: impl Read, options: impl Into<ImportOptions>) -> Result<Option<Vec<Fault>>> {
+    Ok(match split(&read(input)?, &options.into()) {
+        Ok(input) => input.map(|input| input.check()),
+        Err(fault) => Some(vec![fault]),
+    })
+}
+
+impl Ledger {
+    /// Imports one document, an array of them, or NDJSON. If any breaks the rules of its format,
+    /// none is stored. Importing the same again adds nothing.
+    pub fn import(&self, input: impl Read, options: impl Into<ImportOptions>) -> Result<Imported> {
+        self.require(Right::Append)?;
+        let (bytes, options) = (read(input)?, options.into());
+        let Some(input) = split(&bytes, &options).map_err(|fault| self.refuse(vec![fault]))? else {
+            let notes = vec!["passed over: it is in no format that can be imported".into()];
+            return Ok(Imported { notes, ..Imported::default() });
+        };
+        match input.format {
+            Format::Prov => self.import_prov(&input),
+            format => Err(Error::Invalid(format!("{format} cannot be imported"))),
+        }
+    }
+
+    /// Records the refusal of an input, and gives the error for its sender.
+    pub(crate) fn refuse(&self, faults: Vec<Fault>) -> Error {
+        self.administer(|admission| {
+            Ok(admission.refuse(admission.transaction.next_seq(), faults.clone(), None))
+        })
+        .unwrap_or_else(|error| error)
+    }
+
+    /// Lets `stage` import as `adapter` in one commit, all or nothing. A refusal is recorded.
+    pub(crate) fn join(
+        &self,
+        adapter: &str,
+        mut stage: impl FnMut(&mut Joiner<'_, '_, '_>) -> Result<()>,
+    ) -> Result<Imported> {
+        let adapter: Producer = adapter.parse()?;
+        self.administer(|admission| {
+            let start = admission.transaction.next_seq();
+            let mut joiner = Joiner::new(admission, adapter.clone());
+            match stage(&mut joiner).and_then(|()| joiner.finish()) {
+                Err(Error::Refused(faults)) => Ok(Err(admission.refuse(start, faults, None))),
+                joined => joined.map(Ok),
+            }
+        })?
+    }
+}
+
+/// A fault of an imported record is a fault of the place in the input that describes it.
+pub(crate) fn located(error: Error, place: Place, pointer: &str) -> Error {
+    let locate = |fault: Fault| Fault::new(fault.code, pointer, fault.message).at(place);
+    match error {
+        Error::Refused(faults) => Error::Refused(faults.into_iter().map(locate).collect()),
+        error => error,
+    }
+}
+
+fn read(input: impl Read) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    text::utf8(input).take(INPUT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// The documents of an input, unless it is to be passed over.
+fn split<'a>(bytes: &'a [u8], options: &ImportOptions) -> Result<Option<Input<'a>>, Fault> {
+    let too_large = |what, bytes: usize| {
+        Fault::new(Code::TooLarge, "", format!("{what} has at most {} MiB", bytes >> 20))
+    };
+    if bytes.len() > INPUT_BYTES {
+        return Err(too_large("an input", INPUT_BYTES));
+    }
+    let text = simdutf8::compat::from_utf8(bytes).map_err(|error| {
+        let line = memchr::memchr_iter(b'\n', &bytes[..error.valid_up_to()]).count() + 1;
+        let why = "not UTF-8 text; is the input compressed, or in another encoding?";
+        Fault::new(Code::InvalidJson, "", why).on_line(line as u64)
+    })?;
+    let input = match Input::split(text, options.format) {
+        Err(fault) if options.skip_unknown && fault.code == Code::UnknownFormat => return Ok(None),
+        input => input?,
+    };
+    if options.skip_unknown && !input.format.recognises(input.documents[0].json) {
+        return Ok(None);
+    }
+    match input.documents.iter().find(|document| document.json.len() > DOCUMENT_BYTES) {
+        Some(document) => Err(too_large("a document", DOCUMENT_BYTES).at(document.place)),
+        None => Ok(Some(input)),
+    }
+}

@@ -2,6 +2,7 @@
 //! leaves to the ledger what only the ledger knows: which records exist already.
 
 pub mod prov;
+pub mod telemetry;
 
 use serde_json::value::RawValue;
 use whyledger_schema::{Code, Fault, GapCode, Signal, json, named_enum};

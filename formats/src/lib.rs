@@ -2,6 +2,7 @@
 //! ledger what only the ledger knows: which records exist already.
 
 pub mod prov;
+pub mod telemetry;
 
 use whyledger_schema::{Code, Fault, Place, json, limits, named_enum};
 

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Instant};
 
 use axum::{
     Router,
-    extract::{Request, State},
+    extract::{FromRequestParts, Path, Request, State},
     http::{Method, StatusCode},
     response::{IntoResponse, Response},
     routing::{MethodFilter, get, on},
@@ -23,7 +23,7 @@ use crate::{
     outlet::{self, Outlet},
     params::Params,
     problem::Problem,
-    route::{Call, Handler, Route, Takes},
+    route::{Call, Handler, ORG, Route, Takes},
     routes,
 };
 
@@ -38,7 +38,7 @@ pub(crate) fn router(orgs: Arc<Orgs>) -> Router {
         let method =
             if route.method == Method::POST { MethodFilter::POST } else { MethodFilter::GET };
         let handler = move |State(orgs): State<Arc<Orgs>>, request| serve(route, orgs, request);
-        router = router.route(&route.path.replace('{', "{*"), on(method, handler));
+        router = router.route(&route.path.replace("{path}", "{*path}"), on(method, handler));
     }
     let worth_compressing = DefaultPredicate::new().and(SizeAbove::new(1024));
     router
@@ -62,7 +62,17 @@ async fn serve(route: &'static Route, orgs: Arc<Orgs>, request: Request) -> Resp
     let started = Instant::now();
     let (method, path) = (route.method.as_str(), route.path);
     let (parts, body) = request.into_parts();
-    let authenticated = async { orgs.authenticate(orgs::secret(&parts.headers)?).await }.await;
+    let authenticated = async {
+        match orgs::secret(&parts.headers) {
+            Err(_) if route.is_open => {
+                let params =
+                    Params::parse(route.params, parts.uri.query().unwrap_or_default(), &[])?;
+                orgs.admit_stranger(params.get(&ORG)?).await
+            }
+            secret => orgs.authenticate(secret?).await,
+        }
+    }
+    .await;
     let (org, ledger) = match authenticated {
         Ok(authenticated) => authenticated,
         Err(problem) => {
@@ -96,7 +106,7 @@ async fn answer(
     request: Request,
 ) -> Result<Response, Problem> {
     ledger.require(route.right)?;
-    let (parts, body) = request.into_parts();
+    let (mut parts, body) = request.into_parts();
     let (body, permit) = if route.method == Method::POST {
         body::read(&parts.headers, body, org, orgs.patience).await?
     } else {
@@ -104,7 +114,16 @@ async fn answer(
     };
     let json = if route.takes == Takes::Params { &body[..] } else { &[] };
     let params = Params::parse(route.params, parts.uri.query().unwrap_or_default(), json)?;
-    let call = Call { ledger, params, body, path: parts.uri.path().into() };
+    let segment = match route.path.contains('{') {
+        true => {
+            Path::from_request_parts(&mut parts, &())
+                .await
+                .map_err(|why| Problem::bad_request(why.body_text()))?
+                .0
+        }
+        false => String::new(),
+    };
+    let call = Call { ledger, params, body, segment };
     let handle = match route.handler {
         Handler::Append => return routes::append(call, org).await,
         Handler::Feed => return feed::start(&call, &parts.headers, orgs, org),

@@ -98,6 +98,10 @@ fn operation(route: &Route, generator: &mut SchemaGenerator) -> Value {
     });
     let mut operation = json!({"operationId": id, "summary": route.summary, "x-roles": route.right.roles(), "responses": responses});
 
+    if route.is_open {
+        operation["security"] = json!([{}, {"bearer": []}, {"apiKey": []}]);
+    }
+
     let params: Vec<&Param> = route.params.iter().copied().flatten().collect();
     if route.method == Method::POST && route.takes == Takes::Params {
         let properties: Value = params.iter().map(|param| (param.name, schema(param))).collect();
@@ -109,7 +113,7 @@ fn operation(route: &Route, generator: &mut SchemaGenerator) -> Value {
         return operation;
     }
     let in_query = params.iter().map(|param| json!({"name": param.name, "in": "query", "required": param.is_required, "schema": schema(param)}));
-    let rest = route.path.split_once('{').map(|(_, name)| name.trim_end_matches('}'));
+    let rest = route.path.split(['{', '}']).nth(1);
     let in_path = rest.map(
         |name| json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}}),
     );

@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use axum::http::{HeaderMap, StatusCode, header};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Semaphore, watch};
-use whyledger::{Error, Ledger, LogError, Options, Seq, Token};
+use whyledger::{DEFAULT_ORG, Error, Ledger, LogError, Options, Seq, Token, telemetry::UNRESOLVED};
 
 use crate::{limits, metrics::Metrics, problem::Problem};
 
@@ -105,18 +105,7 @@ impl Orgs {
         secret: &str,
     ) -> Result<(Arc<Org>, Ledger), Problem> {
         let name = Token::org_of(secret).ok_or(Error::Unauthenticated)?;
-        let known = self.open.read().get(name).cloned();
-        let org = match known.filter(|org| !org.ledger.needs_reindexing()) {
-            Some(org) => Ok(org),
-            None => {
-                let (orgs, name) = (self.clone(), name.to_owned());
-                tokio::task::spawn_blocking(move || {
-                    orgs.open(&name).and_then(|org| org.ledger.size().map(|_| org))
-                })
-                .await
-                .unwrap_or(Err(Error::Unauthenticated))
-            }
-        };
+        let org = self.ready(name).await;
         match org.and_then(|org| Ok((org.ledger.authenticate(secret)?, org))) {
             Ok((ledger, org)) => Ok((org, ledger)),
             Err(Error::Log(error)) if !matches!(*error, LogError::Missing(_)) => {
@@ -128,6 +117,28 @@ impl Orgs {
             }
             Err(_) => Err(Error::Unauthenticated.into()),
         }
+    }
+
+    /// An organization, and a handle for someone without a token. That it does not exist looks
+    /// like a `ctx_token` that it does not know.
+    pub async fn admit_stranger(
+        self: &Arc<Self>,
+        name: Option<String>,
+    ) -> Result<(Arc<Org>, Ledger), Problem> {
+        let org = self.ready(name.as_deref().unwrap_or(DEFAULT_ORG)).await;
+        let org = org.map_err(|_| Error::NotFound(UNRESOLVED.into()))?;
+        Ok((org.clone(), org.ledger.for_stranger()))
+    }
+
+    /// The organization, once nothing that it has to catch up on can block.
+    async fn ready(self: &Arc<Self>, name: &str) -> Result<Arc<Org>, Error> {
+        let known = self.open.read().get(name).cloned();
+        if let Some(org) = known.filter(|org| !org.ledger.needs_reindexing()) {
+            return Ok(org);
+        }
+        let (orgs, name) = (self.clone(), name.to_owned());
+        let open = move || orgs.open(&name).and_then(|org| org.ledger.size().map(|_| org));
+        tokio::task::spawn_blocking(open).await.unwrap_or(Err(Error::Unauthenticated))
     }
 
     /// Those that are open.

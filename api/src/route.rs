@@ -6,9 +6,12 @@ use whyledger::{Ledger, Right};
 
 use crate::{
     outlet::Outlet,
-    params::{Param, Params},
+    params::{Form, Param, Params},
     problem::Problem,
 };
+
+pub(crate) const ORG: Param =
+    Param::new("org", Form::Text, "Without a token: the organization, if it is not `default`");
 
 pub(crate) type Outcome = Result<(), Problem>;
 pub(crate) type SchemaOf = fn(&mut SchemaGenerator) -> Schema;
@@ -19,7 +22,8 @@ pub(crate) struct Call {
     pub ledger: Ledger,
     pub params: Params,
     pub body: Bytes,
-    pub path: String,
+    /// What stands in the path where the route has a name in braces.
+    pub segment: String,
 }
 
 /// How a route is answered.
@@ -53,7 +57,7 @@ pub(crate) enum Gives {
 
 pub(crate) struct Route {
     pub method: Method,
-    /// As OpenAPI spells it; a last segment in braces takes the rest of the path.
+    /// As OpenAPI spells it. `{path}` takes the rest of the path, and any other name one segment.
     pub path: &'static str,
     pub summary: &'static str,
     pub right: Right,
@@ -62,6 +66,8 @@ pub(crate) struct Route {
     pub gives: Gives,
     /// Whether it may reply 201 as well as 200.
     pub creates: bool,
+    /// Whether it is answered without a token too, for the organization in the parameter `org`.
+    pub is_open: bool,
     pub handler: Handler,
 }
 
@@ -77,6 +83,7 @@ impl Route {
             takes: Takes::Params,
             gives,
             creates: false,
+            is_open: false,
             handler,
         }
     }
@@ -99,6 +106,10 @@ impl Route {
 
     pub fn gives_file(self, media_types: &'static [&'static str]) -> Self {
         Self { gives: Gives::File(media_types), ..self }
+    }
+
+    pub fn open(self) -> Self {
+        Self { is_open: true, params: &[&[ORG]], ..self }
     }
 
     pub fn creates(self) -> Self {

@@ -7,6 +7,7 @@ mod postgres;
 mod queries;
 mod report;
 mod sqlite;
+mod telemetry;
 mod trails;
 mod workload;
 
@@ -28,6 +29,8 @@ enum Part {
     Trails,
     /// The server beside PostgreSQL
     Http,
+    /// Content Telemetry beside Python's jsonschema
+    Telemetry,
 }
 
 #[derive(Parser)]
@@ -43,12 +46,15 @@ struct Arguments {
     /// How often each side is timed, in turn; the median counts
     #[arg(long, default_value_t = 5)]
     rounds: usize,
-    /// Run only these parts after loading
+    /// Run only these parts
     #[arg(long, value_delimiter = ',')]
     only: Vec<Part>,
     /// The release build of the whyledger command
     #[arg(long)]
     binary: PathBuf,
+    /// A Python that has the packages of benches/peers/requirements.txt
+    #[arg(long)]
+    python: PathBuf,
     /// Where the data goes; it must be on a real disk
     #[arg(long, default_value = "/var/tmp")]
     folder: PathBuf,
@@ -84,6 +90,12 @@ fn main() -> Result {
     report::header();
 
     let wants = |part| setup.arguments.only.is_empty() || setup.arguments.only.contains(&part);
+    if wants(Part::Telemetry) {
+        telemetry::run(&setup)?;
+    }
+    if ![Part::Singles, Part::Queries, Part::Trails, Part::Http].into_iter().any(wants) {
+        return Ok(());
+    }
     let (ledger, database) = appends::batched(&setup)?;
     if wants(Part::Singles) {
         appends::singles(&setup)?;

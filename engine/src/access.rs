@@ -11,13 +11,15 @@ use crate::{Error, Ledger, Result};
 /// What an operation needs of a token.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Right {
+    /// Get reports on the use of content. It is the only right of a token bound to a content owner.
+    Report,
     /// Ask questions, and get checkpoints and proofs.
     Query,
     /// Append records.
     Append,
     /// Audit gaps, export, verify, and fetch tiles.
     Audit,
-    /// Erase, import, and manage tokens, keys, holds and the roster.
+    /// Erase, import PROV, and manage tokens, keys, holds and the roster.
     Administer,
 }
 
@@ -25,7 +27,7 @@ impl Right {
     /// The roles that have it.
     pub fn roles(self) -> &'static [Role] {
         match self {
-            Self::Query => Role::ALL,
+            Self::Report | Self::Query => Role::ALL,
             Self::Append => &[Role::Writer, Role::Admin],
             Self::Audit => &[Role::Auditor, Role::Admin],
             Self::Administer => &[Role::Admin],
@@ -77,12 +79,40 @@ impl Ledger {
     /// refusing a request before its body is read.
     #[inline]
     pub fn require(&self, right: Right) -> Result<()> {
-        let role = self.access.grant.role;
+        let Grant { role, ref owner, .. } = self.access.grant;
+        if owner.is_some() && right != Right::Report {
+            let why = "a token that is bound to a content owner gets only that owner's telemetry";
+            return Err(Error::Forbidden(why.into()));
+        }
         if right.roles().contains(&role) {
             return Ok(());
         }
         let roles = right.roles().iter().map(|role| role.name()).collect::<Vec<_>>().join(" or ");
         Err(Error::Forbidden(format!("this needs the role {roles}, and the token's is {role}")))
+    }
+
+    /// A handle for someone without a token, who can resolve a `ctx_token` and do nothing else.
+    pub fn for_stranger(&self) -> Self {
+        // No owner has the empty name.
+        let grant = Grant { owner: Some(String::new()), ..Grant::new(Role::Reader, None) };
+        self.with_access(Access { token: None, grant, reads: None })
+    }
+
+    /// The same handle, but free to write as an importer does: as whomever a document names. Whether
+    /// the token may send that document has been settled.
+    pub(crate) fn as_importer(&self) -> Self {
+        let Access { token, grant, reads } = &*self.access;
+        let grant = Grant { producers: vec!["*".into()], ..grant.clone() };
+        self.with_access(Access { token: *token, grant, reads: reads.clone() })
+    }
+
+    pub(crate) fn with_access(&self, access: Access) -> Self {
+        Self { shared: self.shared.clone(), access: Arc::new(access) }
+    }
+
+    /// The ledger with nothing hidden, for decisions whose grounds the reader is not shown.
+    pub(crate) fn omniscient_view(&self) -> Result<View> {
+        Ok(View::latest(self.log(), Visibility::Restricted)?)
     }
 
     /// The id of the token that this handle acts under.

@@ -34,6 +34,7 @@ mod producer_keys;
 mod proofs;
 mod questions;
 mod roster;
+pub mod telemetry;
 mod text;
 mod tokens;
 mod verify;
@@ -62,7 +63,7 @@ pub use whyledger_query::{
     Filter, GapFilter, Gaps, Graph, Label, Lineage, Page, Score, Step, View, WalkOptions,
 };
 pub use whyledger_schema::{
-    BodyState, Code, Content, Control, Fault, Gap, GapCode, GapStatus, Grant, Hash, KINDS,
+    BodyState, Code, Content, Control, Fault, Gap, GapCode, GapStatus, Grant, Hash, KINDS, Owner,
     Producer, ProducerType, Provenance, Receipt, Record, Role, Seq, Signal, Time, Visibility,
     json_schema, limits, time,
 };

@@ -5,14 +5,23 @@ use whyledger_query::{
 };
 use whyledger_schema::{Kind, ProducerType, Record, Seq, json::excerpt};
 
-use crate::{Error, Ledger, LogError, Result, access::Right};
+use crate::{Error, Ledger, LogError, Result, access::Right, telemetry};
 
-/// The record with this id, or else the one imported record with this qualified name.
+/// The imported records that their source calls `name`: by a qualified name, or an event's own id.
+fn called(view: &View, name: &str) -> Result<Vec<Seq>> {
+    let mut seqs = view.expand(name)?;
+    if seqs.is_empty() && uuid::Uuid::try_parse(name).is_ok() {
+        seqs = view.matches(&telemetry::with_event_id(name))?;
+    }
+    Ok(seqs)
+}
+
+/// The record with this id, or else the one imported record that its source calls so.
 pub(crate) fn resolve(view: &View, id: &str) -> Result<Seq> {
     if let Some(seq) = view.seq_of(id)? {
         return Ok(seq);
     }
-    match &view.expand(id)?[..] {
+    match &called(view, id)?[..] {
         [] if view.snapshot().find(id)?.is_some() => {
             Err(Error::NotFound(format!("{} had not been recorded by then", excerpt(id))))
         }

@@ -4,15 +4,12 @@ use std::collections::BTreeSet;
 
 use whyledger_ledger::Sealer;
 use whyledger_query::{Topic, View};
-use whyledger_schema::{Action, Control, Producer, ProducerType, Seq};
+use whyledger_schema::{Action, Control, Producer, ProducerType};
 
 use crate::{Error, Ledger, Result, access::Right};
 
 fn is_listed(view: &View, reviewer: &str) -> Result<bool> {
-    let last = |action| -> Result<Option<Seq>> {
-        Ok(view.actions(Topic::Naming(action, reviewer))?.last().map(|(seq, _)| *seq))
-    };
-    Ok(last(Action::RosterAdd)? > last(Action::RosterRemove)?)
+    Ok(view.is_switched_on([Action::RosterAdd, Action::RosterRemove], reviewer)?)
 }
 
 /// Removing the last reviewer leaves an empty roster, not none.

@@ -1,8 +1,6 @@
 //! Tokens. Each is an audit record that holds only its hash, so making or revoking one takes
 //! effect in every process at once.
 
-use std::sync::Arc;
-
 use schemars::JsonSchema;
 use serde::Serialize;
 use whyledger_ledger::{Sealer, random_bytes};
@@ -16,6 +14,7 @@ use crate::{
     Error, Ledger, Result,
     access::{Access, Right},
     ledger::is_org,
+    telemetry,
 };
 
 const PREFIX: &str = "wl_";
@@ -33,6 +32,8 @@ pub struct Token {
     pub clearance: Visibility,
     /// The producers that it may write as.
     pub producers: Vec<String>,
+    /// The content owner that it is bound to.
+    pub owner: Option<String>,
     /// When it was made.
     pub created_at: String,
     /// When it ends, if it does.
@@ -58,7 +59,7 @@ impl Token {
     }
 
     fn read(view: &View, id: Seq, grant: Grant) -> Result<Self> {
-        let Grant { role, clearance, producers, expires } = grant;
+        let Grant { role, clearance, producers, owner, expires } = grant;
         let (created_at, revoked) =
             (view.record(id)?.recorded_at().into(), view.marks(id)?.ending.is_some());
         Ok(Self {
@@ -66,6 +67,7 @@ impl Token {
             role,
             clearance,
             producers,
+            owner,
             created_at,
             expires_at: expires.map(time::format),
             revoked,
@@ -95,6 +97,9 @@ fn check(grant: &Grant) -> Result<(), String> {
         ));
     }
     match (grant.role, grant.producers.len()) {
+        (role, _) if grant.owner.is_some() && role != Role::Reader => {
+            Err("a token that is bound to a content owner has the role reader".into())
+        }
         (Role::Writer, 0) => {
             Err("a writer needs at least one producer pattern, such as \"agent:*\"".into())
         }
@@ -115,6 +120,9 @@ impl Ledger {
         check(&grant).map_err(Error::Invalid)?;
         if grant.clearance > self.access.grant.clearance {
             return Err(Error::Forbidden("a token cannot grant a clearance above its own".into()));
+        }
+        if let Some(name) = &grant.owner {
+            telemetry::check_registered(&telemetry::owners(&self.view()?)?, name)?;
         }
         let token = format!("{PREFIX}{}_{}", self.org(), const_hex::encode(random_bytes::<32>()));
         let signal = Sealer::audit_signal(
@@ -192,6 +200,6 @@ impl Ledger {
         {
             return Err(Error::Unauthenticated);
         }
-        Ok(Self { shared: self.shared.clone(), access: Arc::new(Access::of_token(id, grant)) })
+        Ok(self.with_access(Access::of_token(id, grant)))
     }
 }

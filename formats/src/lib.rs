@@ -10,6 +10,8 @@ named_enum! {
     /// A format that can be imported.
     #[non_exhaustive]
     pub enum Format {
+        /// Content Telemetry 1.x.
+        Telemetry = "telemetry",
         /// W3C PROV-JSON.
         Prov = "prov",
     }
@@ -19,6 +21,7 @@ impl Format {
     /// Whether a document looks like one of this format, valid or not.
     pub fn recognises(self, document: &str) -> bool {
         match self {
+            Self::Telemetry => telemetry::Shape::of(document).is_some(),
             Self::Prov => prov::recognises(document),
         }
     }
@@ -26,6 +29,7 @@ impl Format {
     /// Every rule of the format that `document` breaks.
     fn check(self, document: &str) -> Vec<Fault> {
         match self {
+            Self::Telemetry => telemetry::check(document, telemetry::Reader::Strict),
             Self::Prov => prov::read(document).err().into_iter().collect(),
         }
     }

@@ -124,8 +124,13 @@ impl View {
         Ok(matches)
     }
 
-    /// Gives the next page if the limit leaves records out.
-    fn for_each_match<E: From<Error>>(
+    /// The page of a search that starts at the record `start`.
+    pub fn page_from(&self, start: Seq) -> Page {
+        Page { size: self.horizon, start }
+    }
+
+    /// Shows `visit` each record that matches. Gives the next page if the limit leaves any out.
+    pub fn for_each_match<E: From<Error>>(
         &self,
         filter: &Filter,
         options: &WalkOptions,

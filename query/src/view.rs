@@ -169,6 +169,14 @@ impl View {
         Ok(found)
     }
 
+    /// Whether the first of two opposite actions is the last that named `name`.
+    pub fn is_switched_on(&self, [on, off]: [Action; 2], name: &str) -> Result<bool> {
+        let last = |action| -> Result<Option<Seq>> {
+            Ok(self.actions(Topic::Naming(action, name))?.last().map(|(seq, _)| *seq))
+        };
+        Ok(last(on)? > last(off)?)
+    }
+
     /// Whether the ledger has ever done `action`.
     pub fn has_action(&self, action: Action) -> Result<bool> {
         let mut seqs = self.candidates(Topic::Action(action), 0)?.into_iter();

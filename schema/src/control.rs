@@ -74,6 +74,12 @@ named_enum! {
         Release = "ledger.release",
         /// Bodies must be kept for a number of days.
         Retention = "ledger.retention",
+        /// A content owner is registered, in the place of any earlier one of its name.
+        Owner = "ledger.owner",
+        /// An agent lets its `ctx_token`s be resolved.
+        ResolutionOn = "ledger.resolution.on",
+        /// An agent's `ctx_token`s are resolved no more.
+        ResolutionOff = "ledger.resolution.off",
         /// A later document describes the targets again, and so holds what their bodies do.
         Describe = "ledger.describe",
     }
@@ -159,6 +165,9 @@ pub struct Grant {
     /// The producers that it may write as; `*` stands for any text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub producers: Vec<String>,
+    /// The content owner that it is bound to. It then sees that owner's telemetry and nothing else.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
     /// When it ends, in microseconds since 1970.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expires: Option<Micros>,
@@ -169,8 +178,27 @@ impl Grant {
     /// other role's `internal`, unless one is given.
     pub fn new(role: Role, clearance: Option<Visibility>) -> Self {
         let usual = if role == Role::Admin { Visibility::Restricted } else { Visibility::Internal };
-        Self { role, clearance: clearance.unwrap_or(usual), producers: Vec::new(), expires: None }
+        Self {
+            role,
+            clearance: clearance.unwrap_or(usual),
+            producers: Vec::new(),
+            owner: None,
+            expires: None,
+        }
     }
+}
+
+/// A content owner, and the claims to content that the operator has verified.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Owner {
+    /// What reports and tokens call it.
+    pub name: String,
+    /// Its domains, each with all beneath it.
+    pub domains: Vec<String>,
+    /// How its content ids start.
+    pub prefixes: Vec<String>,
+    /// Whether it agrees to be listed among the other sources when a `ctx_token` is resolved.
+    pub listed: bool,
 }
 
 /// A record's place in a batch that its producer signed. The signature is stored once, in the
@@ -228,6 +256,9 @@ pub struct Control {
     /// What a new token grants.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub grant: Option<Grant>,
+    /// A content owner.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<Box<Owner>>,
     /// The minimum retention.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub days: Option<u32>,
@@ -255,6 +286,9 @@ pub struct Control {
     /// The result of an `outcome` record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub correct: Option<bool>,
+    /// Whether the record is a source document that an importer kept.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub document: bool,
     /// The document that an imported record came from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Seq>,

@@ -26,7 +26,8 @@ pub mod time;
 
 pub use content::{Body, Content, Header};
 pub use control::{
-    Action, BatchSignature, Control, Gap, GapCode, GapStatus, Grant, Role, Signed, Visibility,
+    Action, BatchSignature, Control, Gap, GapCode, GapStatus, Grant, Owner, Role, Signed,
+    Visibility,
 };
 pub use draft::{Author, Draft};
 pub use fault::{Code, Fault, Place};

@@ -29,6 +29,18 @@ impl<T: Display> Display for Plain<T> {
     }
 }
 
+/// Shows compact JSON with the characters that a terminal would act on as JSON's own escapes.
+pub struct Json<'a>(pub &'a str);
+
+impl Display for Json<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.chars().try_for_each(|c| match is_active(c) {
+            true => write!(f, "\\u{:04x}", u32::from(c)),
+            false => f.write_char(c),
+        })
+    }
+}
+
 /// At most `chars` characters of `text`, marked if that is not all of it.
 pub fn clipped(text: &str, chars: usize) -> impl Display {
     let cut = text.char_indices().nth(chars).map(|(at, _)| at);

@@ -32,6 +32,11 @@ const PATTERNS: Param = Param::new(
 )
 .repeating();
 const EXPIRES: Param = Param::new("expires", Form::Time, "When it ends");
+const OWNER: Param = Param::new(
+    "owner",
+    Form::Text,
+    "A content owner, to whose telemetry a reader is then confined",
+);
 const NUMBER: Param = Param::new("id", Form::Count, "Its id, as listed").required();
 const REVIEWER: Param =
     Param::new("reviewer", Form::Text, "A producer of type reviewer").required();
@@ -51,7 +56,7 @@ pub(super) fn routes() -> Vec<Route> {
         )
         .gives::<Tokens>(),
         change("/v1/token", "Make a token; its secret is shown only here", create_token)
-            .params(&[&[ROLE, CLEARANCE, PATTERNS, EXPIRES]])
+            .params(&[&[ROLE, CLEARANCE, PATTERNS, OWNER, EXPIRES]])
             .gives::<NewToken>()
             .creates(),
         change("/v1/token/revoke", "End a token at once", |call, out| {
@@ -102,6 +107,7 @@ fn create_token(call: &Call, out: &mut Outlet) -> Outcome {
     out.status = StatusCode::CREATED;
     out.json(&call.ledger.create_token(Grant {
         producers: params.all(&PATTERNS)?,
+        owner: params.get(&OWNER)?,
         expires: params.instant(&EXPIRES, whyledger::time::instant)?,
         ..grant
     })?)

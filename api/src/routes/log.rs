@@ -20,7 +20,6 @@ const WITNESSED: Param = Param::new(
 const OLD: Param = Param::new("old", Form::Count, "The earlier size").required();
 const NEW: Param = Param::new("new", Form::Count, "The later size").required();
 const THE_ID: Param = ID.required();
-const TILES: &str = "/v1/log/tile/";
 const BYTES: &str = "application/octet-stream";
 
 /// An RFC 6962 consistency proof.
@@ -107,7 +106,7 @@ fn tile(call: &Call, out: &mut Outlet) -> Outcome {
     );
     // The same path is another tile under another organization's token.
     out.headers.insert(header::VARY, HeaderValue::from_static("authorization, x-api-key"));
-    out.file(BYTES, call.ledger.tile(call.path.strip_prefix(TILES).unwrap_or_default())?)
+    out.file(BYTES, call.ledger.tile(&call.segment)?)
 }
 
 fn proof(call: &Call, out: &mut Outlet) -> Outcome {

@@ -6,6 +6,7 @@ mod erasure;
 mod log;
 mod questions;
 mod records;
+mod telemetry;
 
 use std::sync::LazyLock;
 
@@ -22,6 +23,7 @@ pub(crate) static ALL: LazyLock<Vec<Route>> = LazyLock::new(|| {
         audit::routes(),
         erasure::routes(),
         log::routes(),
+        telemetry::routes(),
         admin::routes(),
     ]
     .into_iter()

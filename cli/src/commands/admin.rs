@@ -37,6 +37,9 @@ enum TokenAction {
         /// public, internal or restricted [default: restricted for an admin, otherwise internal]
         #[arg(long, value_name = "LEVEL")]
         clearance: Option<Visibility>,
+        /// Bind a reader to this content owner: it sees that owner's telemetry and nothing else
+        #[arg(long, value_name = "NAME")]
+        owner: Option<String>,
         /// When it ends: a time, or a span from now such as 90d or 12h
         #[arg(long, value_name = "WHEN", value_parser = time::deadline)]
         expires: Option<Micros>,
@@ -57,6 +60,7 @@ fn write_token(out: &mut dyn Write, token: &whyledger::Token) -> io::Result<()> 
         token.id, token.role, token.clearance, token.created_at
     )?;
     token.expires_at.iter().try_for_each(|at| write!(out, "  expires {at}"))?;
+    token.owner.iter().try_for_each(|owner| write!(out, "  owner {}", Plain(owner)))?;
     token.producers.iter().try_for_each(|pattern| write!(out, "  {}", Plain(pattern)))?;
     writeln!(out, "{}", if token.revoked { "  REVOKED" } else { "" })
 }
@@ -64,9 +68,10 @@ fn write_token(out: &mut dyn Write, token: &whyledger::Token) -> io::Result<()> 
 impl Token {
     pub fn run(self, context: &mut Context) -> Result<Answer> {
         match self.action {
-            TokenAction::Create { role, producers, clearance, expires } => {
+            TokenAction::Create { role, producers, clearance, owner, expires } => {
                 let made = context.writable_ledger()?.create_token(Grant {
                     producers,
+                    owner,
                     expires,
                     ..Grant::new(role, clearance)
                 })?;

@@ -10,6 +10,7 @@ mod import;
 mod proofs;
 mod questions;
 mod serve;
+mod telemetry;
 
 use whyledger::Result;
 
@@ -39,6 +40,8 @@ commands! {
     Import(import::Import),
     /// Validate files of another format strictly; needs no ledger and stores nothing
     Check(import::Check),
+    /// Report on Content Telemetry, and register content owners
+    Telemetry(telemetry::Telemetry),
     /// Show one record
     Show(questions::Show),
     /// Show a record and all that it derives from

@@ -7,7 +7,11 @@ use crate::support::*;
 const EVERYONE: &str = "reader writer auditor admin";
 const AUDITORS: &str = "auditor admin";
 const ADMINS: &str = "admin";
-const OPEN: [&str; 2] = ["/healthz", "/openapi.json"];
+const OPEN: [&str; 3] = ["/healthz", "/openapi.json", RESOLVE];
+const WRITERS: &str = "writer admin";
+const SESSION: &str = "00000000-0000-4000-8000-000000000001";
+/// Holding a `ctx_token` is credential enough, so this route has a test of its own.
+const RESOLVE: &str = "/telemetry/ctx/{token}";
 const ACCOUNT: &str = "by=reviewer:r&reason=x";
 
 /// Each route, who may use it, and a query that makes it succeed in the organization "ours".
@@ -32,7 +36,18 @@ fn requests() -> Vec<(&'static str, &'static str, String)> {
         ("GET /v1/key", EVERYONE, ""),
         ("GET /v1/producer-key", EVERYONE, ""),
         ("GET /metrics", EVERYONE, ""),
-        ("POST /v1/records", "writer admin", ""),
+        ("POST /v1/records", WRITERS, ""),
+        ("POST /v1/import", WRITERS, ""),
+        ("POST /telemetry/sessions/bulk", WRITERS, ""),
+        ("POST /telemetry/sessions/start", WRITERS, ""),
+        ("POST /telemetry/sessions/end", WRITERS, ""),
+        ("POST /telemetry/events", WRITERS, ""),
+        ("GET /telemetry/sessions/{id}/document", EVERYONE, ""),
+        ("POST /v1/telemetry/owner", ADMINS, "name=news&domains=news.example"),
+        ("POST /v1/telemetry/resolution", ADMINS, "agent=bot&on=true"),
+        ("GET /v1/telemetry/registry", AUDITORS, ""),
+        ("GET /v1/telemetry/usage", EVERYONE, ""),
+        ("GET /v1/telemetry/events", EVERYONE, "owner=news"),
         ("GET /v1/gaps", AUDITORS, ""),
         ("POST /v1/gaps/ack", AUDITORS, &format!("seq=3&{ACCOUNT}")),
         ("GET /v1/guard", AUDITORS, "id=ours1"),
@@ -43,7 +58,6 @@ fn requests() -> Vec<(&'static str, &'static str, String)> {
         ("GET /v1/holds", AUDITORS, ""),
         ("GET /v1/retention", AUDITORS, ""),
         ("GET /v1/roster", AUDITORS, ""),
-        ("POST /v1/import", ADMINS, ""),
         ("POST /v1/hold", ADMINS, &format!("id=ours0&{ACCOUNT}")),
         ("POST /v1/release", ADMINS, &format!("id=ours0&{ACCOUNT}")),
         ("POST /v1/erase", ADMINS, &format!("id=ours1&yes=true&{ACCOUNT}")),
@@ -78,14 +92,17 @@ fn call(server: &Server, token: Option<&str>, route: &str, query: &str) -> Reply
         "/v1/records" => {
             json!({"org": "ours", "value": 1, "confidence": 1, "provenance": record("", &["ours0"])["provenance"]})
         }
-        "/v1/import" => json!({"entity": {"urn:e": {}}}),
+        _ if path == "/v1/import" || path.starts_with("/telemetry") => {
+            let event = json!({"type": "content_retrieved", "timestamp": "2026-03-01T12:00:00Z", "source_role": "edge", "content_url": "https://news.example/"});
+            json!({"schema_version": "1.0", "session_id": SESSION, "started_at": event["timestamp"], "events": [event]})
+        }
         _ => json!({}),
     };
     let headers = Vec::from_iter(token.map(|token| ("x-api-key", token)));
     server
         .send(
             method,
-            &format!("{}?{query}", path.replace("{path}", "0/000.p/1")),
+            &format!("{}?{query}", path.replace("{path}", "0/000.p/1").replace("{id}", SESSION)),
             &headers,
             body.to_string().as_bytes(),
         )
@@ -104,10 +121,12 @@ fn no_route_yields_to_a_missing_revoked_weaker_or_foreign_token() {
         shell.text("producer-key new secret")
     ));
     let token = |org: &str, role: &str| {
-        shell.token(&format!("--org {org} --role {role} --producer tool:* reviewer:*"))
+        shell.token(&format!("--org {org} --role {role} --producer tool:* reviewer:* adapter:*"))
     };
     let (revoked, foreign) = (token("ours", "admin"), token("theirs", "admin"));
     let roles: Vec<_> = EVERYONE.split(' ').map(|role| (role, token("ours", role))).collect();
+    shell.text("--org ours telemetry owner news");
+    let owners = shell.token("--org ours --role reader --owner news");
     let server = shell.serve("");
     assert_eq!(server.get(&revoked, "/v1/token").status, 200);
     shell.text(&format!("--org ours token revoke {revoked}"));
@@ -147,6 +166,9 @@ fn no_route_yields_to_a_missing_revoked_weaker_or_foreign_token() {
         for (role, token) in roles.iter().filter(|(role, _)| !allowed.contains(role)) {
             assert_eq!(call(&server, Some(token), route, query).status, 403, "{route} as {role}");
         }
+        let is_report = ["GET /v1/telemetry/usage", "GET /v1/telemetry/events"].contains(route);
+        let status = call(&server, Some(&owners), route, query).status;
+        assert_eq!(status, if is_report { 200 } else { 403 }, "{route} as an owner");
         let theirs = call(&server, Some(&foreign), route, query);
         assert!(
             !theirs.text().contains("value of ours") && !theirs.text().contains(&origin),

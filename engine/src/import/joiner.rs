@@ -59,7 +59,8 @@ impl<'j, 't, 'a> Joiner<'j, 't, 'a> {
         for seq in known {
             level = level.max(self.admission.level(&self.admission.transaction.entry(*seq)?)?);
         }
-        let source = self.append(&document.id(id).visibility(level), control)?;
+        let source =
+            self.append(&document.id(id).visibility(level), Control { document: true, ..control })?;
         self.describe(source, known)?;
         Ok(source)
     }

@@ -17,6 +17,8 @@ use crate::{Error, Ledger, Result, access::Right, text};
 
 /// An input is held in memory whole.
 const INPUT_BYTES: usize = 1 << 30;
+/// How much of an input of many documents goes into one commit.
+const COMMIT_BYTES: usize = 8 << 20;
 /// A document is kept as one record's value, so it must leave room within a record's limit.
 const DOCUMENT_BYTES: usize = whyledger_schema::limits::RECORD_BYTES - (1 << 20);
 
@@ -70,7 +72,7 @@ impl Imported {
 /// hand. It gives the rules that are broken, or `None` if the options have the input passed over.
 /// An import is more forgiving, where a format asks that of its readers.
 pub fn check(input: impl Read, options: impl Into<ImportOptions>) -> Result<Option<Vec<Fault>>> {
-    Ok(match split(&read(input)?, &options.into()) {
+    Ok(match select(&read(input)?, &options.into()) {
         Ok(input) => input.map(|input| input.check()),
         Err(fault) => Some(vec![fault]),
     })
@@ -82,12 +84,14 @@ impl Ledger {
     pub fn import(&self, input: impl Read, options: impl Into<ImportOptions>) -> Result<Imported> {
         self.require(Right::Append)?;
         let (bytes, options) = (read(input)?, options.into());
-        let Some(input) = split(&bytes, &options).map_err(|fault| self.refuse(vec![fault]))? else {
+        let Some(input) = select(&bytes, &options).map_err(|fault| self.refuse(vec![fault]))?
+        else {
             let notes = vec!["passed over: it is in no format that can be imported".into()];
             return Ok(Imported { notes, ..Imported::default() });
         };
         match input.format {
             Format::Prov => self.import_prov(&input),
+            Format::Telemetry => Ok(self.import_telemetry(&input)?.imported),
             format => Err(Error::Invalid(format!("{format} cannot be imported"))),
         }
     }
@@ -127,34 +131,54 @@ pub(crate) fn located(error: Error, place: Place, pointer: &str) -> Error {
     }
 }
 
-fn read(input: impl Read) -> Result<Vec<u8>> {
+/// Cuts documents into runs that each make one commit of a moderate size.
+pub(crate) fn commits<T>(
+    documents: &[T],
+    size: impl Fn(&T) -> usize,
+) -> impl Iterator<Item = &[T]> {
+    let mut bytes = 0;
+    documents.split_inclusive(move |document| {
+        bytes += size(document);
+        let is_full = bytes >= COMMIT_BYTES;
+        bytes *= usize::from(!is_full);
+        is_full
+    })
+}
+
+pub(crate) fn read(input: impl Read) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     text::utf8(input).take(INPUT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
-/// The documents of an input, unless it is to be passed over.
-fn split<'a>(bytes: &'a [u8], options: &ImportOptions) -> Result<Option<Input<'a>>, Fault> {
-    let too_large = |what, bytes: usize| {
-        Fault::new(Code::TooLarge, "", format!("{what} has at most {} MiB", bytes >> 20))
-    };
+fn too_large(what: &str, bytes: usize) -> Fault {
+    Fault::new(Code::TooLarge, "", format!("{what} has at most {} MiB", bytes >> 20))
+}
+
+pub(crate) fn as_text(bytes: &[u8]) -> Result<&str, Fault> {
     if bytes.len() > INPUT_BYTES {
         return Err(too_large("an input", INPUT_BYTES));
     }
-    let text = simdutf8::compat::from_utf8(bytes).map_err(|error| {
+    simdutf8::compat::from_utf8(bytes).map_err(|error| {
         let line = memchr::memchr_iter(b'\n', &bytes[..error.valid_up_to()]).count() + 1;
         let why = "not UTF-8 text; is the input compressed, or in another encoding?";
         Fault::new(Code::InvalidJson, "", why).on_line(line as u64)
-    })?;
-    let input = match Input::split(text, options.format) {
-        Err(fault) if options.skip_unknown && fault.code == Code::UnknownFormat => return Ok(None),
-        input => input?,
-    };
-    if options.skip_unknown && !input.format.recognises(input.documents[0].json) {
-        return Ok(None);
-    }
+    })
+}
+
+pub(crate) fn split(bytes: &[u8], format: Option<Format>) -> Result<Input<'_>, Fault> {
+    let input = Input::split(as_text(bytes)?, format)?;
     match input.documents.iter().find(|document| document.json.len() > DOCUMENT_BYTES) {
         Some(document) => Err(too_large("a document", DOCUMENT_BYTES).at(document.place)),
-        None => Ok(Some(input)),
+        None => Ok(input),
+    }
+}
+
+/// The documents of an input, unless it is to be passed over.
+fn select<'a>(bytes: &'a [u8], options: &ImportOptions) -> Result<Option<Input<'a>>, Fault> {
+    let is_known = |input: &Input<'_>| input.format.recognises(input.documents[0].json);
+    match split(bytes, options.format) {
+        Err(fault) if options.skip_unknown && fault.code == Code::UnknownFormat => Ok(None),
+        input => Ok(Some(input?).filter(|input| !options.skip_unknown || is_known(input))),
     }
 }

@@ -14,3 +14,4 @@ mod scale;
 mod signatures;
 mod support;
 mod tampering;
+mod telemetry;

@@ -85,6 +85,12 @@ impl<'a> Scanner<'a> {
         Ok(self.jiter.peek()?)
     }
 
+    /// The byte that the next value starts with.
+    #[inline]
+    pub fn first_byte(&mut self) -> Result<u8, SyntaxError> {
+        Ok(self.peek()?.into_inner())
+    }
+
     /// The next value.
     #[inline]
     pub fn value(&mut self) -> Result<&'a str, SyntaxError> {

@@ -113,7 +113,11 @@ async fn answer(
         Default::default()
     };
     let json = if route.takes == Takes::Params { &body[..] } else { &[] };
-    let params = Params::parse(route.params, parts.uri.query().unwrap_or_default(), json)?;
+    // Other people's clients may add parameters of their own, and these routes have none to misspell.
+    let is_foreign =
+        route.params.is_empty() && !route.path.starts_with("/v1") && route.method == Method::POST;
+    let query = parts.uri.query().filter(|_| !is_foreign).unwrap_or_default();
+    let params = Params::parse(route.params, query, json)?;
     let segment = match route.path.contains('{') {
         true => {
             Path::from_request_parts(&mut parts, &())

@@ -1,24 +1,15 @@
 //! `whyledger serve` beside PostgreSQL, on loopback. One client thread drives the same number of
 //! connections to each, and each connection has one request in flight.
 
-use std::{
-    io::{BufRead, BufReader},
-    process::{Child, Command, Stdio},
-    time::Instant,
-};
-
 use futures_util::future::try_join_all;
-use http_body_util::{BodyExt, Full};
-use hyper::{Request, body::Bytes, client::conn::http1};
-use hyper_util::rt::TokioIo;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
-use tokio::net::TcpStream;
 use tokio_postgres::{Client, Row, Statement};
-use whyledger::{Grant, Ledger, Role};
+use whyledger::Ledger;
 
 use crate::{
     Result, Setup,
+    client::{Connection, Server, load},
     postgres::{APPEND, Postgres, WHY},
     report::{Unit, expect_same, medians, row},
     workload::{Generator, Parsed, lines},
@@ -27,89 +18,6 @@ use crate::{
 const READERS: usize = 16;
 const WRITERS: usize = 64;
 const REQUESTS: usize = 40_000;
-
-struct Server {
-    process: Child,
-    address: String,
-    authorization: String,
-}
-
-impl Server {
-    fn start(setup: &Setup, ledger: &Ledger) -> Result<Self> {
-        let token = ledger
-            .create_token(Grant {
-                producers: vec!["agent:*".into()],
-                ..Grant::new(Role::Writer, None)
-            })?
-            .token;
-        let mut command = Command::new(&setup.arguments.binary);
-        // PostgreSQL does not log each statement either.
-        command.arg("--data").arg(setup.path("ledger")).args([
-            "serve",
-            "--listen=127.0.0.1:0",
-            "--log=warn",
-        ]);
-        let mut process = command.stdout(Stdio::piped()).spawn()?;
-        let line = BufReader::new(process.stdout.take().ok_or("no output")?)
-            .lines()
-            .next()
-            .ok_or("the server did not start")??;
-        Ok(Self {
-            process,
-            address: line.rsplit('/').next().unwrap_or_default().into(),
-            authorization: format!("Bearer {token}"),
-        })
-    }
-
-    async fn connect(&self) -> Result<Connection<'_>> {
-        let stream = TcpStream::connect(&self.address).await?;
-        stream.set_nodelay(true)?;
-        let (sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
-        tokio::spawn(connection);
-        Ok(Connection { server: self, sender })
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.process.kill().and_then(|()| self.process.wait()).ok();
-    }
-}
-
-struct Connection<'a> {
-    server: &'a Server,
-    sender: http1::SendRequest<Full<Bytes>>,
-}
-
-impl Connection<'_> {
-    async fn send(
-        &mut self,
-        method: &str,
-        path: &str,
-        body: &str,
-        status: u16,
-    ) -> Result<Vec<Bytes>> {
-        let request =
-            Request::builder().method(method).uri(path).header("host", &self.server.address);
-        let request = request
-            .header("authorization", &self.server.authorization)
-            .body(Bytes::copy_from_slice(body.as_bytes()).into())?;
-        self.sender.ready().await?;
-        let (mut response, mut pieces) = (self.sender.send_request(request).await?, Vec::new());
-        while let Some(frame) = response.frame().await {
-            pieces.extend(frame?.into_data().ok());
-        }
-        if response.status() == status {
-            Ok(pieces)
-        } else {
-            Err(format!("{path}: {}", response.status()).into())
-        }
-    }
-
-    async fn why(&mut self, id: &str) -> Result<Vec<Bytes>> {
-        self.send("GET", &format!("/v1/lineage?id={id}"), "", 200).await
-    }
-}
 
 struct Session {
     client: Client,
@@ -153,27 +61,8 @@ impl Session {
     }
 }
 
-/// Shares `inputs` among the clients. Gives the seconds for each request overall, and the p99 of one.
-async fn load<C>(
-    clients: &mut [C],
-    inputs: &[&str],
-    request: impl AsyncFn(&mut C, &str) -> Result,
-) -> Result<[f64; 2]> {
-    let (start, share) = (Instant::now(), inputs.len().div_ceil(clients.len()));
-    let work = async |(client, inputs): (&mut C, &[&str])| -> Result<Vec<f64>> {
-        let mut latencies = Vec::with_capacity(inputs.len());
-        for input in inputs {
-            let sent = Instant::now();
-            request(client, input).await?;
-            latencies.push(sent.elapsed().as_secs_f64());
-        }
-        Ok(latencies)
-    };
-    let mut latencies =
-        try_join_all(clients.iter_mut().zip(inputs.chunks(share)).map(&work)).await?.concat();
-    let each = start.elapsed().as_secs_f64() / inputs.len() as f64;
-    latencies.sort_by(f64::total_cmp);
-    Ok([each, latencies[latencies.len() * 99 / 100]])
+fn why(id: &str) -> String {
+    format!("/v1/lineage?id={id}")
 }
 
 fn rows(task: &str, [ours, our_p99, theirs, their_p99]: [f64; 4]) {
@@ -184,7 +73,7 @@ fn rows(task: &str, [ours, our_p99, theirs, their_p99]: [f64; 4]) {
 pub fn run(setup: &Setup, ledger: &Ledger) -> Result {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     let (server, postgres) =
-        (Server::start(setup, ledger)?, Postgres::start(&setup.arguments.folder)?);
+        (Server::whyledger(setup, "ledger", ledger)?, Postgres::start(&setup.arguments.folder)?);
     runtime.block_on(postgres.load(&setup.workload.ndjson))?;
     let mut sessions =
         runtime.block_on(try_join_all((0..WRITERS).map(|_| Session::open(&postgres))))?;
@@ -192,8 +81,9 @@ pub fn run(setup: &Setup, ledger: &Ledger) -> Result {
 
     let mut connection = connect(1)?.remove(0);
     for decision in setup.workload.sample(200, 0) {
-        let ours: Value =
-            serde_json::from_slice(&runtime.block_on(connection.why(&decision.id))?.concat())?;
+        let ours: Value = serde_json::from_slice(
+            &runtime.block_on(connection.get(&why(&decision.id)))?.concat(),
+        )?;
         let ours = ours["records"]
             .as_array()
             .into_iter()
@@ -220,7 +110,7 @@ pub fn run(setup: &Setup, ledger: &Ledger) -> Result {
             .collect();
         let [a, b] =
             runtime.block_on(load(&mut connect(READERS)?, &ids, async |connection, id| {
-                connection.why(id).await.map(drop)
+                connection.get(&why(id)).await.map(drop)
             }))?;
         let [c, d] =
             runtime.block_on(load(&mut sessions[..READERS], &ids, async |session, id| {

@@ -2,7 +2,9 @@
 //! answers. `benches/run` builds and runs it; `docs/performance.md` gives the method.
 
 mod appends;
+mod client;
 mod http;
+mod openlineage;
 mod postgres;
 mod queries;
 mod report;
@@ -31,6 +33,8 @@ enum Part {
     Http,
     /// Content Telemetry beside Python's jsonschema
     Telemetry,
+    /// OpenLineage beside Marquez
+    Openlineage,
 }
 
 #[derive(Parser)]
@@ -55,6 +59,9 @@ struct Arguments {
     /// A Python that has the packages of benches/peers/requirements.txt
     #[arg(long)]
     python: PathBuf,
+    /// The jar of marquez-api
+    #[arg(long)]
+    marquez: PathBuf,
     /// Where the data goes; it must be on a real disk
     #[arg(long, default_value = "/var/tmp")]
     folder: PathBuf,
@@ -90,6 +97,9 @@ fn main() -> Result {
     report::header();
 
     let wants = |part| setup.arguments.only.is_empty() || setup.arguments.only.contains(&part);
+    if wants(Part::Openlineage) {
+        openlineage::run(&setup)?;
+    }
     if wants(Part::Telemetry) {
         telemetry::run(&setup)?;
     }

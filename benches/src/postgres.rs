@@ -36,10 +36,14 @@ pub const APPEND: &str =
     VALUES ($1, $2, $3, $4, $5, $6) RETURNING seq)
     INSERT INTO edges SELECT new.seq, records.seq FROM new, records WHERE records.id = ANY ($7)";
 
+pub fn free_port() -> Result<u16> {
+    Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?.port())
+}
+
 pub struct Postgres {
     programs: PathBuf,
     folder: tempfile::TempDir,
-    port: u16,
+    pub port: u16,
 }
 
 impl Postgres {
@@ -51,7 +55,7 @@ impl Postgres {
             .map(|version| version.path().join("bin"))
             .filter(|bin| bin.join("initdb").exists())
             .max();
-        let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+        let port = free_port()?;
         let server = Self {
             programs: programs.ok_or("PostgreSQL has no initdb")?,
             folder: tempfile::tempdir_in(parent)?,

@@ -22,20 +22,8 @@ ROUTES = ["--exclude-path-regex=^/v1/(feed|token/revoke)$", "--include-path=/v1/
 @pytest.mark.parametrize("routes", ROUTES)
 def test_the_server_keeps_its_contract(whyledger, routes):
     whyledger("demo")
-    serve = [*whyledger.command, "--json", "serve", "--listen=127.0.0.1:0", "--log=error"]
-    with subprocess.Popen(serve, stdout=subprocess.PIPE) as server:
-        try:
-            announced = json.loads(server.stdout.readline())
-            command = [
-                Path(sys.executable).with_name("schemathesis"),
-                "run",
-                f"{announced['url']}/openapi.json",
-            ]
-            token = f"--header=Authorization: Bearer {announced['tokens']['demo']}"
-            run = subprocess.run(
-                [*command, token, routes, *OPTIONS], cwd=whyledger.folder, timeout=600, check=False
-            )
-        finally:
-            server.terminate()
-    assert (run.returncode, server.returncode) == (0, 0)
+    with whyledger.serving() as server:
+        command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server['url']}/openapi.json"]
+        token = f"--header=Authorization: Bearer {server['tokens']['demo']}"
+        subprocess.run([*command, token, routes, *OPTIONS], cwd=whyledger.folder, timeout=600, check=True)
     assert json.loads(whyledger("--org", "demo", "--json", "verify"))["ok"]

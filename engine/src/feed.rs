@@ -34,6 +34,7 @@ impl Ledger {
     /// Writes merged refusals that are due, and signs a checkpoint if there are new records. A
     /// server calls it at least once a second.
     pub fn keep_up(&self) -> Result<()> {
+        self.shared.catalogs.save();
         self.shared.write_merged_refusals(MERGE_FOR)?;
         Ok(self.log().checkpoint().map(drop)?)
     }

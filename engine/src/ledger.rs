@@ -15,6 +15,7 @@ use crate::{
     Error, LogError, Result,
     access::{Access, Right},
     append::{Queue, Refusals},
+    openlineage::{Catalogs, Waiting},
 };
 
 /// The organization of a ledger that is opened without naming one.
@@ -145,8 +146,13 @@ impl Options {
             );
             return Err(Error::Invalid(why));
         }
-        let shared =
-            Shared { log: Arc::new(log), queue: Queue::default(), refusals: Refusals::default() };
+        let shared = Shared {
+            log: Arc::new(log),
+            queue: Queue::default(),
+            refusals: Refusals::default(),
+            catalogs: Catalogs::new(self.ledger_folder().join("index").join("catalog-1")),
+            waiting_events: Waiting::default(),
+        };
         let ledger = Ledger { shared: Arc::new(shared), access: Arc::new(Access::owner()) };
         match ledger.finish_erasures() {
             // Readers go by the erasure's record, so the bodies are out of their reach already.
@@ -175,6 +181,8 @@ pub(crate) struct Shared {
     pub log: Arc<Log>,
     pub queue: Queue,
     pub refusals: Refusals,
+    pub catalogs: Catalogs,
+    pub waiting_events: Waiting,
 }
 
 impl Ledger {
@@ -214,6 +222,7 @@ impl Ledger {
 
 impl Shared {
     fn close(&self) -> Result<()> {
+        self.catalogs.save();
         self.write_merged_refusals(Duration::ZERO)?;
         Ok(self.log.close()?)
     }

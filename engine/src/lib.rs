@@ -30,6 +30,7 @@ mod gaps;
 mod import;
 mod ledger;
 pub mod listing;
+pub mod openlineage;
 mod producer_keys;
 mod proofs;
 mod questions;

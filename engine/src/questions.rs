@@ -5,13 +5,15 @@ use whyledger_query::{
 };
 use whyledger_schema::{Kind, ProducerType, Record, Seq, json::excerpt};
 
-use crate::{Error, Ledger, LogError, Result, access::Right, telemetry};
+use crate::{Error, Ledger, LogError, Result, access::Right, openlineage, telemetry};
 
-/// The imported records that their source calls `name`: by a qualified name, or an event's own id.
+/// The imported records that their source calls `name`: by a qualified name, an event's id or a `runId`.
 fn called(view: &View, name: &str) -> Result<Vec<Seq>> {
     let mut seqs = view.expand(name)?;
     if seqs.is_empty() && uuid::Uuid::try_parse(name).is_ok() {
-        seqs = view.matches(&telemetry::with_event_id(name))?;
+        for filter in [telemetry::with_event_id(name), openlineage::with_run_id(name)] {
+            seqs.extend(view.matches::<Vec<_>>(&filter)?);
+        }
     }
     Ok(seqs)
 }

@@ -1,7 +1,10 @@
 //! Other people's formats, a module each. A reader turns documents into records, and leaves to the
 //! ledger what only the ledger knows: which records exist already.
 
+mod constraints;
+pub mod openlineage;
 pub mod prov;
+mod records;
 pub mod telemetry;
 
 use whyledger_schema::{Code, Fault, Place, json, limits, named_enum};
@@ -10,6 +13,8 @@ named_enum! {
     /// A format that can be imported.
     #[non_exhaustive]
     pub enum Format {
+        /// OpenLineage events.
+        OpenLineage = "openlineage",
         /// Content Telemetry 1.x.
         Telemetry = "telemetry",
         /// W3C PROV-JSON.
@@ -22,6 +27,7 @@ impl Format {
     pub fn recognises(self, document: &str) -> bool {
         match self {
             Self::Telemetry => telemetry::Shape::of(document).is_some(),
+            Self::OpenLineage => openlineage::recognises(document),
             Self::Prov => prov::recognises(document),
         }
     }
@@ -30,6 +36,7 @@ impl Format {
     fn check(self, document: &str) -> Vec<Fault> {
         match self {
             Self::Telemetry => telemetry::check(document, telemetry::Reader::Strict),
+            Self::OpenLineage => openlineage::check(document),
             Self::Prov => prov::read(document).err().into_iter().collect(),
         }
     }

@@ -64,11 +64,14 @@ impl Identity {
 
     /// A keyed hash of `content`, in hex, that is safe to keep after the content is erased.
     pub fn fingerprint(&self, purpose: &str, content: &[u8]) -> String {
+        const_hex::encode(self.keyed_hash(purpose, content))
+    }
+
+    /// The bytes of a [`fingerprint`](Self::fingerprint).
+    pub fn keyed_hash(&self, purpose: &str, content: &[u8]) -> [u8; 16] {
         let mut hasher = blake3::Hasher::new_keyed(&self.secret);
-        const_hex::encode(
-            &hasher.update(purpose.as_bytes()).update(&[0]).update(content).finalize().as_bytes()
-                [..16],
-        )
+        let hash = hasher.update(purpose.as_bytes()).update(&[0]).update(content).finalize();
+        std::array::from_fn(|index| hash.as_bytes()[index])
     }
 
     /// The key under which the index files `text`. Different texts can share one, so whatever it

@@ -4,6 +4,7 @@ mod admin;
 mod audit;
 mod erasure;
 mod log;
+mod openlineage;
 mod questions;
 mod records;
 mod telemetry;
@@ -23,6 +24,7 @@ pub(crate) static ALL: LazyLock<Vec<Route>> = LazyLock::new(|| {
         audit::routes(),
         erasure::routes(),
         log::routes(),
+        openlineage::routes(),
         telemetry::routes(),
         admin::routes(),
     ]

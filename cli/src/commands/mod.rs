@@ -7,6 +7,7 @@ mod erase;
 mod export;
 mod gaps;
 mod import;
+mod openlineage;
 mod proofs;
 mod questions;
 mod serve;
@@ -40,6 +41,12 @@ commands! {
     Import(import::Import),
     /// Validate files of another format strictly; needs no ledger and stores nothing
     Check(import::Check),
+    /// Ask about OpenLineage datasets by name: lineage, versions, search
+    Dataset(openlineage::Dataset),
+    /// Ask about OpenLineage jobs by name: lineage, runs
+    Job(openlineage::Job),
+    /// Show the OpenLineage columns upstream or downstream of a dataset's
+    Column(openlineage::Column),
     /// Report on Content Telemetry, and register content owners
     Telemetry(telemetry::Telemetry),
     /// Show one record

@@ -12,6 +12,7 @@ const WRITERS: &str = "writer admin";
 const SESSION: &str = "00000000-0000-4000-8000-000000000001";
 /// Holding a `ctx_token` is credential enough, so this route has a test of its own.
 const RESOLVE: &str = "/telemetry/ctx/{token}";
+const NAMED: &str = "namespace=ours&name=x";
 const ACCOUNT: &str = "by=reviewer:r&reason=x";
 
 /// Each route, who may use it, and a query that makes it succeed in the organization "ours".
@@ -38,6 +39,18 @@ fn requests() -> Vec<(&'static str, &'static str, String)> {
         ("GET /metrics", EVERYONE, ""),
         ("POST /v1/records", WRITERS, ""),
         ("POST /v1/import", WRITERS, ""),
+        ("POST /api/v1/lineage", WRITERS, ""),
+        ("POST /api/v1/lineage/batch", WRITERS, ""),
+        ("GET /v1/dataset/upstream", EVERYONE, NAMED),
+        ("GET /v1/dataset/downstream", EVERYONE, NAMED),
+        ("GET /v1/dataset/versions", EVERYONE, NAMED),
+        ("GET /v1/dataset/search", EVERYONE, ""),
+        ("GET /v1/column/upstream", EVERYONE, NAMED),
+        ("GET /v1/column/downstream", EVERYONE, NAMED),
+        ("GET /v1/job/upstream", EVERYONE, NAMED),
+        ("GET /v1/job/downstream", EVERYONE, NAMED),
+        ("GET /v1/job/runs", EVERYONE, NAMED),
+        ("GET /v1/job/run", EVERYONE, "id=ours"),
         ("POST /telemetry/sessions/bulk", WRITERS, ""),
         ("POST /telemetry/sessions/start", WRITERS, ""),
         ("POST /telemetry/sessions/end", WRITERS, ""),
@@ -75,6 +88,11 @@ fn requests() -> Vec<(&'static str, &'static str, String)> {
     requests.map(|(route, roles, query)| (route, roles, query.into())).into()
 }
 
+fn lineage_event() -> Value {
+    let named = json!({"namespace": "ours", "name": "x"});
+    json!({"eventTime": "2026-03-01T12:00:00Z", "run": {"runId": "ours"}, "job": named, "outputs": [named]})
+}
+
 fn call(server: &Server, token: Option<&str>, route: &str, query: &str) -> Reply {
     let (method, path) = route.split_once(' ').unwrap();
     if let (Some(token), "/v1/feed") = (token, path) {
@@ -96,6 +114,7 @@ fn call(server: &Server, token: Option<&str>, route: &str, query: &str) -> Reply
             let event = json!({"type": "content_retrieved", "timestamp": "2026-03-01T12:00:00Z", "source_role": "edge", "content_url": "https://news.example/"});
             json!({"schema_version": "1.0", "session_id": SESSION, "started_at": event["timestamp"], "events": [event]})
         }
+        _ if path.starts_with("/api") => lineage_event(),
         _ => json!({}),
     };
     let headers = Vec::from_iter(token.map(|token| ("x-api-key", token)));
@@ -126,6 +145,8 @@ fn no_route_yields_to_a_missing_revoked_weaker_or_foreign_token() {
     let (revoked, foreign) = (token("ours", "admin"), token("theirs", "admin"));
     let roles: Vec<_> = EVERYONE.split(' ').map(|role| (role, token("ours", role))).collect();
     shell.text("--org ours telemetry owner news");
+    shell.write("event", lineage_event().to_string());
+    shell.text("--org ours import event");
     let owners = shell.token("--org ours --role reader --owner news");
     let server = shell.serve("");
     assert_eq!(server.get(&revoked, "/v1/token").status, 200);
@@ -157,7 +178,10 @@ fn no_route_yields_to_a_missing_revoked_weaker_or_foreign_token() {
         (size(), shell.json("--org ours key")["origin"].as_str().unwrap().to_owned());
     let (relabelled, unknown) =
         (foreign.replace("theirs", "ours"), foreign.replace("theirs", "nobody"));
-    for (route, allowed, query) in &requests {
+    // What the other organization sends comes last, so that it has none of our names when it asks.
+    let (sending, asking): (Vec<_>, Vec<_>) =
+        requests.iter().partition(|request| request.0.starts_with("POST /api"));
+    for (route, allowed, query) in asking.into_iter().chain(sending) {
         for token in
             [None, Some(&*revoked), Some(&relabelled), Some(&unknown), Some("wl_../ours_00")]
         {

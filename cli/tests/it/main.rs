@@ -5,6 +5,7 @@ mod documents;
 mod http;
 mod isolation;
 mod jobs;
+mod openlineage;
 mod operations;
 mod support;
 mod telemetry;

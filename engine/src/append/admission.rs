@@ -271,7 +271,7 @@ impl<'t, 'a> Admission<'t, 'a> {
             .unwrap_or(Error::Refused(faults))
     }
 
-    fn roll_back_to(&mut self, start: Seq) {
+    pub fn roll_back_to(&mut self, start: Seq) {
         self.transaction.roll_back_to(start);
         self.unwritten_gaps.clear();
         self.signatures.retain(|_, (seq, _)| *seq < start);

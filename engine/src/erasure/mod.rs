@@ -159,6 +159,7 @@ impl Ledger {
                 targets.extend(control.targets);
             }
         }
+        self.shared.catalogs.forget(&view, &targets)?;
         Ok(through.map_or(Ok(()), |through| self.log().erase(through, &targets))?)
     }
 

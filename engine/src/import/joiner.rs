@@ -2,14 +2,26 @@
 
 use foldhash::HashMap;
 use serde::Serialize;
-use whyledger_ledger::{Entries, Sealer};
-use whyledger_schema::{Action, Author, Control, GapCode, Kind, Producer, Seq, Signal, Visibility};
+use whyledger_ledger::{Entries, Identity, Sealed, Sealer};
+use whyledger_schema::{
+    Action, Author, Control, GapCode, Kind, Producer, Seq, Signal, Visibility, json,
+};
 
 use super::Imported;
 use crate::{
     Result,
     append::{Admission, NewGap},
 };
+
+/// An id that is keyed, so that it cannot confirm a guess at `content` once that is erased.
+fn keyed_id(identity: &Identity, purpose: &str, content: &[u8]) -> String {
+    format!("{purpose}:{}", identity.fingerprint(purpose, content))
+}
+
+/// The id of a source document, which is the same however the document is spelt.
+pub(crate) fn document_id(identity: &Identity, json: &str) -> String {
+    keyed_id(identity, "document", &json::canonical(json))
+}
 
 /// One commit of an import in the making.
 pub(crate) struct Joiner<'j, 't, 'a> {
@@ -32,10 +44,20 @@ impl<'j, 't, 'a> Joiner<'j, 't, 'a> {
         Self { admission, adapter, linked, absences, awaiting, imported }
     }
 
-    /// An id for `content`. It is keyed, so that it cannot confirm a guess once that is erased.
+    /// Unstages all that has been staged.
+    pub fn start_over(&mut self) {
+        self.admission.roll_back_to(self.admission.view.size());
+        (self.linked, self.absences, self.awaiting, self.imported) = Default::default();
+    }
+
+    /// An id for `content`; see [`keyed_id`].
     pub fn id_for(&self, purpose: &str, content: &[u8]) -> String {
-        [purpose, &self.admission.view.snapshot().identity().fingerprint(purpose, content)]
-            .join(":")
+        keyed_id(self.admission.view.snapshot().identity(), purpose, content)
+    }
+
+    /// The id of a source document.
+    pub fn document_id(&self, json: &str) -> String {
+        document_id(self.admission.view.snapshot().identity(), json)
     }
 
     /// The record with this id, committed or staged, unless it is one that no lineage can hold.
@@ -55,14 +77,28 @@ impl<'j, 't, 'a> Joiner<'j, 't, 'a> {
         control: Control,
         known: &[Seq],
     ) -> Result<Seq> {
-        let mut level = Visibility::default();
-        for seq in known {
-            level = level.max(self.admission.level(&self.admission.transaction.entry(*seq)?)?);
-        }
+        let draft = document.id(id).visibility(self.level_of(known)?).to_draft(Author::Importer)?;
+        let record = self.admission.sealer.seal(draft);
+        self.stage_document(&record, control, known)
+    }
+
+    /// As [`keep_document`](Self::keep_document), for one that is sealed already at the right level.
+    pub fn keep_sealed(&mut self, document: &Sealed, known: &[Seq]) -> Result<Seq> {
+        self.stage_document(document, Control::default(), known)
+    }
+
+    fn stage_document(&mut self, record: &Sealed, control: Control, known: &[Seq]) -> Result<Seq> {
         let source =
-            self.append(&document.id(id).visibility(level), Control { document: true, ..control })?;
-        self.describe(source, known)?;
-        Ok(source)
+            self.admission.stage_imported(record, Control { document: true, ..control })?.seq;
+        self.imported.appended += 1;
+        self.describe(source, known).map(|()| source)
+    }
+
+    /// The highest level of these records, and at least the default.
+    pub fn level_of(&self, seqs: &[Seq]) -> Result<Visibility> {
+        seqs.iter().try_fold(Visibility::default(), |level, seq| {
+            Ok(level.max(self.admission.level(&self.admission.transaction.entry(*seq)?)?))
+        })
     }
 
     /// Notes that the document `source` describes these records again.
@@ -73,7 +109,6 @@ impl<'j, 't, 'a> Joiner<'j, 't, 'a> {
             let control = Control::action(Action::Describe, known.to_vec());
             self.admission.write_own(&signal, Control { source: Some(source), ..control })?;
         }
-        self.imported.duplicates += known.len() as u64;
         Ok(())
     }
 

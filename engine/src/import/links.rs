@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use petgraph::{algo::kosaraju_scc, graphmap::DiGraphMap};
 use whyledger_ledger::Entries;
-use whyledger_query::{SeqSet, Topic};
+use whyledger_query::{Direction, SeqSet, Topic};
 use whyledger_schema::{Action, Control, GapCode, Seq, Signal, json::excerpt};
 
 use super::Joiner;
@@ -98,21 +98,62 @@ impl Joiner<'_, '_, '_> {
     }
 
     /// The strongly connected component of each record that `links` lead to, were they all made.
-    /// No cycle leaves its component, so most links need no search at all.
+    /// No cycle leaves its component, so most links need no search at all. A cycle lies both among
+    /// their parents' ancestors and among their children's descendants, so the smaller of the two will do.
     fn components(&self, links: &[Link]) -> Result<HashMap<Seq, usize>> {
-        let mut graph =
+        let staged = if links.is_empty() { HashMap::default() } else { self.staged_children()? };
+        let start =
             DiGraphMap::<Seq, ()>::from_edges(links.iter().map(|link| (link.child, link.parent)));
-        let (mut waiting, mut seen) = (graph.nodes().collect::<Vec<_>>(), SeqSet::default());
-        while let Some(seq) = waiting.pop() {
-            for parent in if seen.insert(seq) { self.parents(seq)? } else { Vec::new() } {
-                graph.add_edge(seq, parent, ());
-                waiting.push(parent);
+        let (children, parents) = links.iter().map(|link| (link.child, link.parent)).unzip();
+        let mut searches = [(Direction::Up, parents), (Direction::Down, children)].map(
+            |(direction, ends): (_, Vec<Seq>)| (direction, start.clone(), ends, SeqSet::default()),
+        );
+        let graph = loop {
+            let [up, down] = &mut searches;
+            let (direction, graph, waiting, seen) =
+                if up.1.edge_count() < down.1.edge_count() { up } else { down };
+            let Some(seq) = waiting.pop() else { break std::mem::take(graph) };
+            let view = &self.admission.view;
+            let next = match direction {
+                _ if !seen.insert(seq) => continue,
+                Direction::Up => self.parents(seq)?,
+                Direction::Down => {
+                    let stored = (seq < view.size()).then(|| view.neighbours(seq, Direction::Down));
+                    [
+                        stored.transpose()?.unwrap_or_default(),
+                        staged.get(&seq).cloned().unwrap_or_default(),
+                    ]
+                    .concat()
+                }
+            };
+            for other in next {
+                let (child, parent) =
+                    if *direction == Direction::Up { (seq, other) } else { (other, seq) };
+                graph.add_edge(child, parent, ());
+                waiting.push(other);
             }
-        }
+        };
         let numbered = kosaraju_scc(&graph).into_iter().enumerate();
         Ok(numbered
             .flat_map(|(number, seqs)| seqs.into_iter().map(move |seq| (seq, number)))
             .collect())
+    }
+
+    /// The children that this commit gives to each record.
+    fn staged_children(&self) -> Result<HashMap<Seq, Vec<Seq>>> {
+        let (transaction, mut children) =
+            (&self.admission.transaction, HashMap::<_, Vec<_>>::default());
+        for child in self.admission.view.size()..transaction.next_seq() {
+            transaction
+                .entry(child)?
+                .links()?
+                .parents()
+                .for_each(|parent| children.entry(parent).or_default().push(child));
+        }
+        for (child, parents) in &self.linked {
+            parents.iter().for_each(|parent| children.entry(*parent).or_default().push(*child));
+        }
+        Ok(children)
     }
 
     fn link(&mut self, link: &Link, id: &str) -> Result<()> {

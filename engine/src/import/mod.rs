@@ -12,7 +12,10 @@ use serde::Serialize;
 use whyledger_formats::{Format, Input};
 use whyledger_schema::{Code, Fault, Gap, Place, Producer};
 
-pub(crate) use self::{joiner::Joiner, links::Link};
+pub(crate) use self::{
+    joiner::{Joiner, document_id},
+    links::Link,
+};
 use crate::{Error, Ledger, Result, access::Right, text};
 
 /// An input is held in memory whole.
@@ -90,6 +93,7 @@ impl Ledger {
             return Ok(Imported { notes, ..Imported::default() });
         };
         match input.format {
+            Format::OpenLineage => self.import_openlineage(&input),
             Format::Prov => self.import_prov(&input),
             Format::Telemetry => Ok(self.import_telemetry(&input)?.imported),
             format => Err(Error::Invalid(format!("{format} cannot be imported"))),
@@ -104,21 +108,34 @@ impl Ledger {
         .unwrap_or_else(|error| error)
     }
 
+    /// Records the refusal, if that is what `outcome` is.
+    pub(crate) fn recording<T>(&self, outcome: Result<T>) -> Result<T> {
+        match outcome {
+            Err(Error::Refused(faults)) => Err(self.refuse(faults)),
+            outcome => outcome,
+        }
+    }
+
     /// Lets `stage` import as `adapter` in one commit, all or nothing. A refusal is recorded.
     pub(crate) fn join(
+        &self,
+        adapter: &str,
+        stage: impl FnMut(&mut Joiner<'_, '_, '_>) -> Result<()>,
+    ) -> Result<Imported> {
+        self.recording(self.try_join(adapter, stage))
+    }
+
+    /// As [`join`](Self::join), but a refusal leaves nothing.
+    pub(crate) fn try_join(
         &self,
         adapter: &str,
         mut stage: impl FnMut(&mut Joiner<'_, '_, '_>) -> Result<()>,
     ) -> Result<Imported> {
         let adapter: Producer = adapter.parse()?;
         self.administer(|admission| {
-            let start = admission.transaction.next_seq();
             let mut joiner = Joiner::new(admission, adapter.clone());
-            match stage(&mut joiner).and_then(|()| joiner.finish()) {
-                Err(Error::Refused(faults)) => Ok(Err(admission.refuse(start, faults, None))),
-                joined => joined.map(Ok),
-            }
-        })?
+            stage(&mut joiner).and_then(|()| joiner.finish())
+        })
     }
 }
 

@@ -5,7 +5,7 @@ use whyledger_formats::{
     Document, Input,
     prov::{self, Import, Item},
 };
-use whyledger_schema::{Control, GapCode, Seq, json};
+use whyledger_schema::{Control, GapCode, Seq};
 
 use super::{Imported, Joiner, Link, located};
 use crate::{Ledger, Result, Right, append::parents_first};
@@ -28,7 +28,7 @@ fn join(
     document: &Document<'_>,
     import: &Import<'_>,
 ) -> Result<()> {
-    let id = joiner.id_for("document", &json::canonical(document.json));
+    let id = joiner.document_id(document.json);
     if joiner.find(&id)?.is_some() {
         joiner.imported.duplicates += import.items.len() as u64 + 1;
         return Ok(());
@@ -45,6 +45,7 @@ fn join(
     let source = joiner
         .keep_document(import.source.clone(), &id, control, &known_seqs)
         .map_err(|error| located(error, document.place, ""))?;
+    joiner.imported.duplicates += known.len() as u64;
     joiner.imported.notes.extend(import.notes.iter().cloned());
 
     let indexes: HashMap<&str, usize> =

@@ -9,7 +9,7 @@ use whyledger_formats::{
 };
 use whyledger_ledger::Entries;
 use whyledger_query::SeqSet;
-use whyledger_schema::{Code, Control, Fault, GapCode, Place, Seq, json};
+use whyledger_schema::{Code, Control, Fault, GapCode, Place, Seq};
 
 use super::{Received, gather, labelled};
 use crate::{
@@ -110,8 +110,7 @@ impl Graph {
         document: &Document,
         place: Place,
     ) -> Result<()> {
-        let (id, events) =
-            (joiner.id_for("document", &json::canonical(&document.json)), document.events());
+        let (id, events) = (joiner.document_id(&document.json), document.events());
         if joiner.find(&id)?.is_some() {
             joiner.imported.duplicates += events.len() as u64 + 1;
             return Ok(());
@@ -136,6 +135,7 @@ impl Graph {
             }
         }
         let source = joiner.keep_document(document.signal()?, &id, Control::default(), &known)?;
+        joiner.imported.duplicates += (known.len() + repeated.len()) as u64;
         self.repeats.push((source, repeated));
         for (id, event, pointer) in new {
             self.indexes.insert(id.clone(), self.events.len());

@@ -7,6 +7,7 @@ mod crashes;
 mod erasure;
 mod exports;
 mod model;
+mod openlineage;
 mod prov;
 mod published;
 mod rules;

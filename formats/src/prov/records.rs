@@ -9,6 +9,8 @@ use super::{
     document::{Activity, Document, Entity},
 };
 
+use crate::records;
+
 /// An activity links each input to each output, so a small file can ask for a huge graph.
 const MAX_EDGES: usize = 10_000_000;
 const LABEL_CHARS: usize = 200;
@@ -29,14 +31,8 @@ pub(super) fn from_document<'a>(
         return Err(Fault::new(Code::TooLarge, "", why));
     }
 
-    let mut source = Signal::new(
-        serde_json::from_str(json).map_err(|error| invalid("", &error))?,
-        None,
-        ADAPTER.parse()?,
-        "A PROV-JSON document, kept as it was imported",
-    )
-    .kind("evidence");
-    source.provenance.produced_at = None;
+    let rationale = "A PROV-JSON document, kept as it was imported";
+    let source = records::signal(records::raw(json)?, ADAPTER, "evidence", rationale)?;
     let note = |((key, why), count): (&(String, &str), &usize)| {
         format!("{count} under {} stayed in the source document only: {why}", excerpt(key))
     };

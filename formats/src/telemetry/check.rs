@@ -5,20 +5,18 @@
 mod constraints;
 mod delivery;
 mod event;
-mod form;
 mod links;
 mod manifest;
-mod path;
-mod syntax;
-mod walker;
 
 use whyledger_schema::Fault;
 
-use self::{
-    path::Path,
-    walker::{Object, Walker},
-};
 use super::Shape;
+use crate::constraints::{
+    form,
+    path::{self, Path},
+    syntax,
+    walker::{self, Object, Walker},
+};
 
 /// Whose standard a document is held to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,11 +1,10 @@
 //! Events and sessions as records, and the labels by which they are found again.
 
-use std::borrow::Cow;
-
 use serde_json::value::RawValue;
-use whyledger_schema::{Code, Fault, Hash, RecordRef, Signal, json, limits};
+use whyledger_schema::{Fault, RecordRef, Signal, json};
 
 use super::{Event, EventType, Sender};
+use crate::records::{self, label};
 
 /// The importer's name as a producer. An event is only its sender's claim, so the importer stands
 /// as the producer of all of them.
@@ -42,32 +41,19 @@ pub fn subject_of(session: &str) -> String {
     format!("session:{session}")
 }
 
-/// A text too long for a label is represented by its hash.
-fn label(text: &str) -> Cow<'_, str> {
-    match text.len() {
-        0..=limits::NAME_BYTES => text.into(),
-        _ => Hash::of(&[text.as_bytes()]).to_string().into(),
-    }
-}
-
 pub(super) fn signal<'a>(
     json: &'a str,
     kind: &str,
     rationale: &str,
 ) -> Result<Signal<&'a RawValue>, Fault> {
-    let value = serde_json::from_str(json)
-        .map_err(|error| Fault::new(Code::InvalidJson, "", json::cause(&error)))?;
-    let mut signal = Signal::new(value, None, ADAPTER.parse()?, rationale).kind(kind);
-    signal.provenance.produced_at = None;
-    Ok(signal)
+    records::signal(records::raw(json)?, ADAPTER, kind, rationale)
 }
 
 /// A session's record. It holds only the id, so that it is the same whichever document comes first.
 pub fn session_signal(session: &str) -> Result<Signal, Fault> {
     let value = serde_json::json!({"session_id": session});
     let rationale = "Content Telemetry reports this session";
-    let mut signal = Signal::new(value, None, ADAPTER.parse()?, rationale).kind(SESSION_KIND);
-    signal.provenance.produced_at = None;
+    let signal = records::signal(value, ADAPTER, SESSION_KIND, rationale)?;
     Ok(signal.subject(subject_of(session)).label(SESSION, session))
 }
 

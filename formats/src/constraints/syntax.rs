@@ -5,10 +5,10 @@ use jiff::civil::Date;
 use uuid::fmt::Hyphenated;
 
 /// How the path of a manifest's URL ends.
-pub(super) const WELL_KNOWN: &str = "/.well-known/content-telemetry.json";
+pub(crate) const WELL_KNOWN: &str = "/.well-known/content-telemetry.json";
 
 #[derive(Clone, Copy)]
-pub(super) enum Syntax {
+pub(crate) enum Syntax {
     NotEmpty,
     Uuid,
     DateTime,
@@ -62,7 +62,7 @@ impl Syntax {
 }
 
 /// The value of a UUID, which is the same in either letter case.
-pub(super) fn uuid(text: &str) -> Option<Hyphenated> {
+pub(crate) fn uuid(text: &str) -> Option<Hyphenated> {
     text.parse().ok()
 }
 

@@ -18,7 +18,7 @@ use super::{
 const USUAL_MEMBERS: usize = 14;
 
 /// An object's members as JSON text, and its place.
-pub(super) struct Object<'a, 'p> {
+pub(crate) struct Object<'a, 'p> {
     members: HashMap<Cow<'a, str>, &'a str>,
     pub at: Path<'p>,
 }
@@ -40,7 +40,7 @@ impl<'a> Object<'a, '_> {
 
 /// A method returns `None` for what it cannot use, having noted the fault.
 #[derive(Default)]
-pub(super) struct Walker {
+pub(crate) struct Walker {
     faults: Vec<Fault>,
 }
 

@@ -4,7 +4,7 @@ use super::syntax::Syntax;
 
 /// What a value must be.
 #[derive(Clone, Copy)]
-pub(super) enum Form {
+pub(crate) enum Form {
     /// Anything, as far as this row goes: the value is checked where its meaning is known.
     CheckedElsewhere,
     Flag,
@@ -23,27 +23,27 @@ pub(super) enum Form {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Presence {
+pub(crate) enum Presence {
     Required,
     Optional,
     /// Optional, and may be `null`.
     Nullable,
 }
 
-pub(super) struct Member {
+pub(crate) struct Member {
     pub name: &'static str,
     pub presence: Presence,
     pub form: Form,
 }
 
-pub(super) const fn required(name: &'static str, form: Form) -> Member {
+pub(crate) const fn required(name: &'static str, form: Form) -> Member {
     Member { name, presence: Presence::Required, form }
 }
 
-pub(super) const fn optional(name: &'static str, form: Form) -> Member {
+pub(crate) const fn optional(name: &'static str, form: Form) -> Member {
     Member { name, presence: Presence::Optional, form }
 }
 
-pub(super) const fn nullable(name: &'static str, form: Form) -> Member {
+pub(crate) const fn nullable(name: &'static str, form: Form) -> Member {
     Member { name, presence: Presence::Nullable, form }
 }

@@ -2,6 +2,7 @@
 //! answers. `benches/run` builds and runs it; `docs/performance.md` gives the method.
 
 mod appends;
+mod cgp;
 mod http;
 mod postgres;
 mod queries;
@@ -31,6 +32,8 @@ enum Part {
     Http,
     /// Content Telemetry beside Python's jsonschema
     Telemetry,
+    /// Importing signed frames beside `contextgraph-types`
+    Cgp,
 }
 
 #[derive(Parser)]
@@ -108,6 +111,9 @@ fn main() -> Result {
     }
     if wants(Part::Http) {
         http::run(&setup, &ledger)?;
+    }
+    if wants(Part::Cgp) {
+        cgp::run(&setup.arguments)?;
     }
     Ok(())
 }

@@ -92,13 +92,24 @@ impl Options {
             absolute.ancestors().find_map(|existing| fs::canonicalize(existing).ok())
         };
         let ledgers = self.orgs()?.into_iter().map(|org| self.folder.join(org));
-        let mut owned = ledgers.chain(self.key_file.clone()).flat_map(fs::canonicalize);
+        let mut owned = ledgers
+            .chain(self.key_file.clone())
+            .chain([self.provider_key_file()])
+            .flat_map(fs::canonicalize);
         match real(path).and_then(|real| owned.find(|owned| real.starts_with(owned))) {
             Some(owned) => Err(Error::Invalid(format!(
                 "{} belongs to a ledger; write somewhere else",
                 owned.display()
             ))),
             None => Ok(()),
+        }
+    }
+
+    /// Where the key that signs frames is kept by default: beside the key that signs checkpoints.
+    pub fn provider_key_file(&self) -> PathBuf {
+        match &self.key_file {
+            Some(key_file) => key_file.with_added_extension("cgp"),
+            None => self.ledger_folder().join("cgp.key"),
         }
     }
 

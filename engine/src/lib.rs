@@ -22,6 +22,7 @@
 mod access;
 mod append;
 mod bundle;
+pub mod cgp;
 mod erasure;
 mod error;
 mod export;

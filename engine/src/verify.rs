@@ -9,7 +9,7 @@ use whyledger_schema::{Code, Fault, Seq, named_enum};
 use whyledger_views::terminal::counted;
 
 pub(crate) use self::anchors::{Anchors, History};
-use crate::{Error, Ledger, LogError, Options, Result, Right};
+use crate::{Error, Ledger, LogError, Options, Result, Right, cgp::Attestor};
 
 named_enum! {
     /// What a verification covers.
@@ -60,6 +60,8 @@ pub struct Verification {
     pub records: u64,
     /// How many of them their producers signed.
     pub signed: u64,
+    /// The providers' keys whose signatures of a bundle's frames were checked again.
+    pub providers: Vec<Attestor>,
     /// All that is wrong, each with its position.
     pub faults: Vec<Fault>,
     /// What was covered.

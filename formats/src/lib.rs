@@ -1,6 +1,7 @@
 //! Other people's formats, a module each. A reader turns documents into records, and leaves to the
 //! ledger what only the ledger knows: which records exist already.
 
+pub mod cgp;
 pub mod prov;
 pub mod telemetry;
 
@@ -14,6 +15,8 @@ named_enum! {
         Telemetry = "telemetry",
         /// W3C PROV-JSON.
         Prov = "prov",
+        /// Context Graph Protocol envelopes.
+        Cgp = "cgp",
     }
 }
 
@@ -23,14 +26,7 @@ impl Format {
         match self {
             Self::Telemetry => telemetry::Shape::of(document).is_some(),
             Self::Prov => prov::recognises(document),
-        }
-    }
-
-    /// Every rule of the format that `document` breaks.
-    fn check(self, document: &str) -> Vec<Fault> {
-        match self {
-            Self::Telemetry => telemetry::check(document, telemetry::Reader::Strict),
-            Self::Prov => prov::read(document).err().into_iter().collect(),
+            Self::Cgp => cgp::recognises(document),
         }
     }
 }
@@ -92,7 +88,15 @@ impl<'a> Input<'a> {
 
     /// Every rule of the format that the documents break.
     pub fn check(&self) -> Vec<Fault> {
-        let check = |json| match self.format.check(json) {
+        match self.format {
+            Format::Telemetry => self.check_each(|json| telemetry::check(json, telemetry::Reader::Strict)),
+            Format::Prov => self.check_each(|json| prov::read(json).err().into_iter().collect()),
+            Format::Cgp => self.check_each(cgp::checker()),
+        }
+    }
+
+    fn check_each(&self, mut check: impl FnMut(&str) -> Vec<Fault>) -> Vec<Fault> {
+        let check = |json| match check(json) {
             faults if faults.is_empty() => Ok(()),
             faults => Err(faults),
         };

@@ -2,14 +2,14 @@
 
 use std::{
     fs::{self, File},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use whyledger_schema::{Action, Control};
 
 use crate::{
-    Checkpoint, Entries, Error, Log, Result, SigningKey, Snapshot, VerifierKey, error::AtPath,
-    files::disk, index::Table, random_bytes,
+    Checkpoint, Entries, Error, Log, ProducerKey, Result, SigningKey, Snapshot, VerifierKey,
+    error::AtPath, files::disk, index::Table, random_bytes,
 };
 
 /// The records that change the keys are filed among the ids under this, which no id can be.
@@ -65,6 +65,28 @@ impl Snapshot {
 /// each time that it is needed, so a rotation by another process takes effect at once.
 pub(crate) struct KeyFile(pub PathBuf);
 
+fn lock_folder_of(file: &Path) -> Result<File> {
+    let folder = disk::parent(file);
+    let lock = disk::create_folder(folder).and_then(|()| File::open(folder)).at(folder)?;
+    lock.lock().at(folder)?;
+    Ok(lock)
+}
+
+impl ProducerKey {
+    /// The key whose seed is in `file`, which is made, for its owner alone, if it is missing.
+    pub fn read_or_create(file: &Path) -> Result<Self> {
+        let _turn = lock_folder_of(file)?;
+        if !file.exists() {
+            let line = Self::generate().secret_hex() + "\n";
+            disk::replace(file, line.as_bytes(), disk::SECRET).at(file)?;
+        }
+        Self::from_secret_hex(&fs::read_to_string(file).at(file)?).ok_or_else(|| Error::Key {
+            path: file.into(),
+            cause: "expected a secret key as 64 hex digits".into(),
+        })
+    }
+}
+
 impl KeyFile {
     fn unusable(&self, cause: impl ToString) -> Error {
         Error::Key { path: self.0.clone(), cause: cause.to_string() }
@@ -80,10 +102,8 @@ impl KeyFile {
 
     /// Adds a new key, unless `only_if_missing` and the file is there, and returns the newest.
     fn grow(&self, origin: &str, only_if_missing: bool) -> Result<SigningKey> {
-        let folder = disk::parent(&self.0);
         // Other ledgers' processes may be adding a key of their own.
-        let lock = disk::create_folder(folder).and_then(|()| File::open(folder)).at(folder)?;
-        lock.lock().at(folder)?;
+        let _turn = lock_folder_of(&self.0)?;
         let mut keys = if self.0.exists() { self.read()? } else { Vec::new() };
         if let Some(newest) = keys.pop_if(|_| only_if_missing) {
             return Ok(newest);

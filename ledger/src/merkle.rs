@@ -172,16 +172,32 @@ pub fn verify_inclusion(
     proof: &[Hash],
     root: &Hash,
 ) -> Result<(), ProofError> {
-    let path = inclusion_path(index, size)?;
-    if path.len() != proof.len() {
+    if root_from_path(leaf, index, size, proof)? == *root { Ok(()) } else { Err(ProofError::Root) }
+}
+
+/// The root that an audit path leads to.
+pub fn root_from_path(
+    leaf: &Hash,
+    index: u64,
+    size: u64,
+    proof: &[Hash],
+) -> Result<Hash, ProofError> {
+    let sides = sibling_sides(index, size)?;
+    if sides.len() != proof.len() {
         return Err(ProofError::Length);
     }
-    let reached =
-        path.iter().zip(proof).fold(*leaf, |node, (sibling, hash)| match sibling.is_left {
-            true => Hash::of_node(hash, &node),
-            false => Hash::of_node(&node, hash),
-        });
-    if reached == *root { Ok(()) } else { Err(ProofError::Root) }
+    Ok(sides.zip(proof).fold(*leaf, |node, (is_left, hash)| match is_left {
+        true => Hash::of_node(hash, &node),
+        false => Hash::of_node(&node, hash),
+    }))
+}
+
+/// For each step of a leaf's audit path, whether the sibling is on the left.
+pub fn sibling_sides(
+    index: u64,
+    size: u64,
+) -> Result<impl ExactSizeIterator<Item = bool>, ProofError> {
+    Ok(inclusion_path(index, size)?.into_iter().map(|sibling| sibling.is_left))
 }
 
 /// The proof that `new_size` extends `old_size` (RFC 6962, 2.1.2), if `0 < old_size <= new_size`.

@@ -1,17 +1,13 @@
 //! Producers' signatures: one over the Merkle root of a batch's statements serves the whole batch.
 
-use std::{collections::HashMap, convert::Infallible};
+use std::collections::HashMap;
 
 use ed25519_dalek::Signer;
 use whyledger_schema::{
     Action, BatchSignature, Control, Hash, Producer, Seq, SignatureLine, hashing::from_hex,
 };
 
-use crate::{
-    merkle::{self, Subtree, Subtrees},
-    note::is_signature,
-    random_bytes,
-};
+use crate::{note::is_signature, random_bytes};
 
 /// Keeps a batch's root from passing as any other signed thing.
 const BATCH_TAG: &[u8] = b"whyledger/batch/1\n";
@@ -23,16 +19,8 @@ fn message(count: u32, root: &Hash) -> Vec<u8> {
 /// The RFC 6962 tree whose entries are the statement hashes of one signed batch.
 #[derive(Clone, Debug)]
 pub struct BatchTree {
-    /// From the leaves up, each level's complete nodes.
+    /// From the leaves up, each level's nodes. One with no sibling rises as it is.
     levels: Vec<Vec<Hash>>,
-}
-
-impl Subtrees for BatchTree {
-    type Error = Infallible;
-
-    fn subtree(&self, Subtree { start, level }: Subtree) -> Result<Hash, Infallible> {
-        Ok(self.levels[level as usize][(start >> level) as usize])
-    }
 }
 
 impl BatchTree {
@@ -42,7 +30,10 @@ impl BatchTree {
             statements.into_iter().map(|statement| Hash::of_leaf(&statement.0)).collect();
         let parents = |level: &Vec<Hash>| {
             (level.len() > 1).then(|| {
-                level.chunks_exact(2).map(|pair| Hash::of_node(&pair[0], &pair[1])).collect()
+                let join = |pair: &[Hash]| {
+                    pair.get(1).map_or(pair[0], |right| Hash::of_node(&pair[0], right))
+                };
+                level.chunks(2).map(join).collect()
             })
         };
         Self { levels: std::iter::successors(Some(leaves), parents).collect() }
@@ -54,14 +45,17 @@ impl BatchTree {
 
     /// Its root.
     pub fn root(&self) -> Hash {
-        let Ok(root) = self.root_of(0..self.count().into());
-        root
+        self.levels.last().and_then(|top| top.first().copied()).unwrap_or_else(|| Hash::of(&[]))
     }
 
     /// The audit path of one statement.
     pub fn path(&self, index: u32) -> Option<Vec<Hash>> {
-        let Ok(path) = merkle::prove_inclusion(self, index.into(), self.count().into());
-        path
+        let sibling = |(height, level): (usize, &Vec<Hash>)| {
+            level.get((index as usize >> height) ^ 1).copied()
+        };
+        let mut path = Vec::with_capacity(self.levels.len());
+        path.extend(self.levels.iter().enumerate().filter_map(sibling));
+        (index < self.count()).then_some(path)
     }
 
     /// Whether `line` signs exactly these statements.
@@ -83,6 +77,11 @@ impl ProducerKey {
     pub fn from_secret_hex(seed: &str) -> Option<Self> {
         from_hex(&seed.trim().to_lowercase())
             .map(|seed| Self(ed25519_dalek::SigningKey::from_bytes(&seed)))
+    }
+
+    /// The secret seed.
+    pub fn seed(&self) -> [u8; 32] {
+        self.0.to_bytes()
     }
 
     /// The secret seed, in hex.

@@ -8,6 +8,7 @@ use whyledger_ledger::{
 };
 use whyledger_schema::{
     Action, Control, GapCode, KINDS, Kind, ProducerType, Seq, Visibility,
+    cgp::frame_stem,
     time::{self, Micros, SECOND},
 };
 
@@ -50,6 +51,8 @@ pub enum Topic<'a> {
     Successors,
     /// The records whose body was unreadable when they were indexed, and so has no postings.
     DamagedBodies,
+    /// The versions of the imported frame whose ids have this stem.
+    Versions(&'a str),
 }
 
 impl Topic<'_> {
@@ -60,6 +63,7 @@ impl Topic<'_> {
             Self::Prefix(prefix) => ("prefix", prefix),
             Self::Successors => ("successors", ""),
             Self::DamagedBodies => ("damaged", ""),
+            Self::Versions(stem) => ("versions", stem),
         };
         pair_key(identity, first, second)
     }
@@ -165,6 +169,9 @@ fn index(record: &Indexed<'_>, run: &mut RunBuilder) {
     }
     if let Some(control) = &control {
         index_control(control, seq, identity, run);
+        if control.frame.is_some() {
+            run.post(TOPICS, Topic::Versions(frame_stem(header.id)).key(identity), seq);
+        }
     }
 
     run.post(PRODUCERS, identity.index_key(0, header.producer), seq);

@@ -1,9 +1,9 @@
 //! What later records say of an earlier one. Nothing is ever updated, so this is all its state.
 
 use whyledger_ledger::Result;
-use whyledger_schema::{Action, Kind, Seq, Visibility};
+use whyledger_schema::{Action, Kind, Seq, Visibility, cgp::frame_stem};
 
-use crate::{SeqSet, View, layout::MARKS};
+use crate::{SeqSet, Topic, View, layout::MARKS};
 
 /// What later records say of one record.
 #[derive(Clone, Debug, Default)]
@@ -47,6 +47,23 @@ impl View {
         let mut marks = Marks::default();
         self.read_marks(seq, &mut marks)?;
         Ok(marks)
+    }
+
+    /// Every version of the imported frame that has this id, or would have it, in order.
+    pub fn frame_versions(&self, id: &str) -> Result<Vec<Seq>> {
+        let mut versions = Vec::new();
+        for seq in self.candidates(Topic::Versions(frame_stem(id)), 0)? {
+            versions.extend((frame_stem(self.id(seq)?) == frame_stem(id)).then_some(seq));
+        }
+        Ok(versions)
+    }
+
+    /// The other records that hold the text of `seq`, if it is an imported frame.
+    pub fn other_versions(&self, seq: Seq) -> Result<Vec<Seq>> {
+        let is_frame = self.kind(seq)? == Kind::Evidence && self.control(seq)?.frame.is_some();
+        let mut versions = if is_frame { self.frame_versions(self.id(seq)?)? } else { Vec::new() };
+        versions.retain(|version| *version != seq);
+        Ok(versions)
     }
 
     /// The imported documents that describe any of `records`, in order.

@@ -162,7 +162,7 @@ impl View {
                 Topic::Action(action) => control.action == Some(action),
                 Topic::Naming(action, name) => control.action == Some(action) && names(name),
                 Topic::Prefix(name) => control.prefixes.iter().any(|(prefix, _)| prefix == name),
-                Topic::Successors | Topic::DamagedBodies => false,
+                Topic::Successors | Topic::DamagedBodies | Topic::Versions(_) => false,
             };
             found.extend(is_match.then_some((seq, control)));
         }
@@ -224,7 +224,9 @@ impl View {
                 | Action::Keys
                 | Action::ProducerKeyAdd
                 | Action::ProducerKeyRevoke
-                | Action::Signature,
+                | Action::Signature
+                | Action::CgpTrust
+                | Action::CgpRevoke,
             ) => true,
             Some(_) => false,
         };

@@ -4,7 +4,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, Hash, Seq, named_enum, time::Micros};
+use crate::{
+    Code, Hash, Seq,
+    cgp::{Judged, TrustTerms},
+    named_enum,
+    time::Micros,
+};
 
 named_enum! {
     /// Who may read a body. A reader below the level gets the record without it.
@@ -82,6 +87,12 @@ named_enum! {
         ResolutionOff = "ledger.resolution.off",
         /// A later document describes the targets again, and so holds what their bodies do.
         Describe = "ledger.describe",
+        /// A provider's key is trusted. A target is the same key, with the window that this replaces.
+        CgpTrust = "ledger.cgp.trust",
+        /// The targeted provider's key is trusted no more.
+        CgpRevoke = "ledger.cgp.revoke",
+        /// A provider served a result.
+        CgpServe = "ledger.cgp.serve",
     }
 }
 
@@ -304,6 +315,15 @@ pub struct Control {
     /// The token that sent the record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub token: Option<Seq>,
+    /// How an imported frame was judged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub frame: Option<Judged>,
+    /// The terms on which a provider's key is trusted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trust: Option<Box<TrustTerms>>,
+    /// The record and the token cost of each frame of a result.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub served: Vec<(Seq, u32)>,
 }
 
 impl Control {

@@ -50,7 +50,7 @@ impl Deref for Draft {
 
 impl Draft {
     /// Reads and checks the record that `json` starts with.
-    pub(crate) fn parse(json: &str, author: Author) -> Result<Self, Vec<Fault>> {
+    pub fn parse(json: &str, author: Author) -> Result<Self, Vec<Fault>> {
         let mut members = Members::default();
         members.read(json).map_err(|(error, pointer)| vec![error.to_fault(json, 1, &pointer).1])?;
         Self::check(&members, author)

@@ -2,6 +2,7 @@
 //!
 //! Nothing here does I/O. Applications use these types through the `whyledger` crate.
 
+pub mod cgp;
 mod content;
 mod control;
 mod details;

@@ -2,6 +2,7 @@
 
 mod admin;
 mod audit;
+mod cgp;
 mod erasure;
 mod log;
 mod questions;
@@ -25,6 +26,7 @@ pub(crate) static ALL: LazyLock<Vec<Route>> = LazyLock::new(|| {
         log::routes(),
         telemetry::routes(),
         admin::routes(),
+        cgp::routes(),
     ]
     .into_iter()
     .flatten()

@@ -8,8 +8,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 use tokio::{sync::oneshot, task::spawn_blocking};
-use whyledger::{Format, Imported, Receipt, Right};
+use whyledger::{Format, ImportOptions, Imported, Receipt, Right};
 
+use super::cgp::PROVIDER;
 use crate::{
     feed,
     orgs::Org,
@@ -47,7 +48,7 @@ pub(super) fn routes() -> Vec<Route> {
             "Import documents of another format; PROV-JSON needs an admin",
             Handler::Blocking(import),
         )
-        .params(&[&[FORMAT]])
+        .params(&[&[FORMAT, PROVIDER]])
         .takes(Takes::File(JSON))
         .gives::<Imported>()
         .creates(),
@@ -101,7 +102,12 @@ pub(crate) async fn append(call: Call, org: &Org) -> Result<Response, Problem> {
 }
 
 fn import(call: &Call, out: &mut Outlet) -> Outcome {
-    let imported = call.ledger.import(&call.body[..], call.params.get::<Format>(&FORMAT)?)?;
+    let (format, provider) = (call.params.get(&FORMAT)?, call.params.get(&PROVIDER)?);
+    reply_with_import(call, out, ImportOptions { format, provider, ..ImportOptions::default() })
+}
+
+pub(super) fn reply_with_import(call: &Call, out: &mut Outlet, options: ImportOptions) -> Outcome {
+    let imported = call.ledger.import(&call.body[..], options)?;
     if imported.appended > 0 {
         out.status = StatusCode::CREATED;
     }

@@ -82,6 +82,7 @@ impl Import {
         drop(progress);
         let report = ImportReport { total, ending: Ending::of(&outcome) };
         context.print(&report, |out, ImportReport { total, .. }| {
+            super::cgp::write_frames(out, &total.frames)?;
             total.notes.iter().try_for_each(|note| writeln!(out, "{}", Plain(note)))?;
             let gaps = total.gaps.len() as u64;
             write_totals(out, "Imported", total.appended, total.duplicates, gaps)?;

@@ -2,6 +2,7 @@
 
 mod admin;
 mod append;
+mod cgp;
 mod demo;
 mod erase;
 mod export;
@@ -90,6 +91,8 @@ commands! {
     ProducerKey(admin::ProducerKey),
     /// Sign one producer's records, to be appended afterwards
     Sign(append::Sign),
+    /// Context Graph Protocol: trust providers, prove frames, report usage, or be a provider
+    Cgp(cgp::Cgp),
     /// Serve every organization in the data folder over HTTP
     Serve(serve::Serve),
 }

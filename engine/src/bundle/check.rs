@@ -22,6 +22,7 @@ use super::{
 };
 use crate::{
     Result, Scope, Verification, VerifyOptions, Withheld,
+    cgp::Rechecker,
     verify::{Anchors, History},
 };
 
@@ -38,6 +39,7 @@ pub(super) struct Checker {
     roots: BTreeMap<Seq, Option<Hash>>,
     last_callers: Option<Seq>,
     book: SignatureBook,
+    frames: Rechecker,
     hasher: Hasher,
     frontier: Frontier,
     records: HashMap<Box<str>, (Seq, Hash)>,
@@ -90,7 +92,7 @@ impl Checker {
             anchors,
             last_callers: None,
             book: SignatureBook::default(),
-
+            frames: Rechecker::default(),
             hasher: Hasher::new(&checkpoint.origin),
             checkpoint,
             frontier: Frontier::default(),
@@ -201,6 +203,14 @@ impl Checker {
         let control = Control::parse(&record.control)
             .map_err(|error| Fault::new(Code::InvalidDocument, "/control", json::cause(&error)))?;
         self.apply_control(seq, &control, number);
+        self.frames
+            .apply(
+                (seq, record.recorded_at),
+                &record.producer,
+                &control,
+                record.frame_body.as_deref(),
+            )
+            .map_err(|why| Fault::new(Code::BadSignature, "", why))?;
         self.check_signature(record, &control)
     }
 
@@ -294,6 +304,7 @@ impl Checker {
         }
         self.check_chain()?;
         self.describe();
+        self.frames.describe(&mut self.report);
         let history = History {
             size,
             last_callers: self.last_callers,

@@ -50,6 +50,8 @@ pub(super) struct RecordLine<'a> {
     pub signature_path: Option<Vec<Hash>>,
     /// If the body is withheld: whether that is because it was erased.
     pub withheld: Option<bool>,
+    /// The body, if the record may be a provider's frame.
+    pub frame_body: Option<Cow<'a, str>>,
 }
 
 #[expect(clippy::large_enum_variant, reason = "nearly every line is a record")]
@@ -186,14 +188,12 @@ impl LineReader {
         ] = rest;
         let [producer, produced_at, parents] =
             provenance.required(|json| Member::sort(json, PROVENANCE))?;
+        let mut text = None;
         let (body_digest, withheld) = match (body.1.or(salt.1), erased.1, hidden.1) {
-            (Some(_), None, None) if body_digest.1.is_none() => (
-                Hasher::spelt_body(
-                    &salt.required(|json| from_hex(&json::text(json)?))?,
-                    &body.required(json::text)?,
-                ),
-                None,
-            ),
+            (Some(_), None, None) if body_digest.1.is_none() => {
+                let salt = salt.required(|json| from_hex(&json::text(json)?))?;
+                (Hasher::spelt_body(&salt, text.insert(body.required(json::text)?)), None)
+            }
             (None, Some("true"), None) | (None, None, Some("true")) => {
                 (body_digest.required(hash)?, Some(erased.1.is_some()))
             }
@@ -226,6 +226,7 @@ impl LineReader {
             extensions: extended.optional(extensions)?.unwrap_or_default(),
             parent_hashes: parent_hashes.optional(|json| list(json, hash))?,
             signature_path: signature_path.optional(|json| list(json, hash))?,
+            frame_body: text.filter(|_| control.1.is_some()),
             id,
             kind,
             producer,

@@ -50,7 +50,10 @@ impl Plan {
             }
             Target::Id(id) => {
                 let seq = resolve(view, id)?;
-                (vec![seq], view.record(seq)?.subjects().into_iter().map(Cow::into_owned).collect())
+                (
+                    [vec![seq], view.other_versions(seq)?].concat(),
+                    view.record(seq)?.subjects().into_iter().map(Cow::into_owned).collect(),
+                )
             }
         };
         let retained_after = holds::retention_days(view)?.map_or(Micros::MAX, |days| {

@@ -137,7 +137,8 @@ fn with_attachments(view: &View, chosen: &SeqSet, is_bundle: bool) -> Result<Seq
         members.insert(0);
         members.extend(view.actions(Topic::Action(Action::Keys))?.into_iter().map(|(seq, _)| seq));
     }
-    let has_signatures = is_bundle && view.has_action(Action::ProducerKeyAdd)?;
+    let has_signatures = is_bundle
+        && (view.has_action(Action::ProducerKeyAdd)? || view.has_action(Action::CgpTrust)?);
     let mut added: Vec<_> = members.iter().collect();
     while !added.is_empty() {
         let mut attached = Vec::new();
@@ -157,7 +158,8 @@ fn with_attachments(view: &View, chosen: &SeqSet, is_bundle: bool) -> Result<Seq
                 control
                     .signed
                     .map(|signed| signed.by)
-                    .or(control.signature.map(|signature| signature.key)),
+                    .or(control.signature.map(|signature| signature.key))
+                    .or(control.frame.and_then(|judged| judged.key)),
             );
         }
         attached.retain(|seq| members.insert(*seq));

@@ -13,7 +13,7 @@ use whyledger_formats::{Format, Input};
 use whyledger_schema::{Code, Fault, Gap, Place, Producer};
 
 pub(crate) use self::{joiner::Joiner, links::Link};
-use crate::{Error, Ledger, Result, access::Right, text};
+use crate::{Error, Ledger, Result, access::Right, cgp::ImportedFrame, text};
 
 /// An input is held in memory whole.
 const INPUT_BYTES: usize = 1 << 30;
@@ -56,6 +56,8 @@ pub struct Imported {
     pub gaps: Vec<Gap>,
     /// What the input holds that was left out, or did not become lineage.
     pub notes: Vec<String>,
+    /// For the Context Graph Protocol: each frame, in the order in which they came.
+    pub frames: Vec<ImportedFrame>,
 }
 
 impl Imported {
@@ -65,6 +67,7 @@ impl Imported {
         self.duplicates += other.duplicates;
         self.gaps.extend(other.gaps);
         self.notes.extend(other.notes);
+        self.frames.extend(other.frames);
     }
 }
 
@@ -92,6 +95,7 @@ impl Ledger {
         match input.format {
             Format::Prov => self.import_prov(&input),
             Format::Telemetry => Ok(self.import_telemetry(&input)?.imported),
+            Format::Cgp => self.import_cgp(&input, options.provider.as_deref()),
             format => Err(Error::Invalid(format!("{format} cannot be imported"))),
         }
     }

@@ -17,7 +17,7 @@ use super::{ADAPTER, names::TERMS};
 
 /// The prefixes that the export keeps for itself, or that PROV does.
 const OWN_PREFIXES: [&str; 7] = ["whyledger", "producer", "prov", "xsd", "xsi", "default", "_"];
-const NOT_IN_NAMES: &AsciiSet =
+pub(crate) const NOT_IN_NAMES: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// A top-level member of the document that has statements for each record.

@@ -12,6 +12,7 @@ mod records;
 use serde_json::value::RawValue;
 use whyledger_schema::{Code, Fault, GapCode, Signal, json};
 
+pub(crate) use self::export::NOT_IN_NAMES;
 pub use self::export::{Section, Writer};
 
 /// The importer's name as a producer.

@@ -76,7 +76,9 @@ impl<'a> Scanner<'a> {
         Self { json, jiter: Jiter::new(json.as_bytes()) }
     }
 
-    pub(crate) fn offset(&self) -> usize {
+    /// How many bytes it has passed.
+    #[inline]
+    pub fn offset(&self) -> usize {
         self.jiter.current_index()
     }
 

@@ -111,14 +111,19 @@ impl Admission<'_, '_> {
         }))
     }
 
-    /// The new levels that `record` gives: to its target, and to each imported document that would
-    /// otherwise still show the target's body.
+    /// The new levels that `record` gives: to its target, and to each imported document or other
+    /// version of a frame that would otherwise still show the target's body.
     #[inline]
     fn changed_levels(&self, record: &Sealed) -> Result<Vec<(Seq, Visibility)>> {
         let Some((_, level)) = record.level_change() else { return Ok(Vec::new()) };
         let target = self.parents[0].seq;
         let mut changed = vec![(target, level)];
-        for source in self.view.sources((target < self.view.size()).then_some(target).as_slice())? {
+        if target >= self.view.size() {
+            return Ok(changed);
+        }
+        let versions = self.view.other_versions(target)?;
+        let documents = self.view.sources(&[&versions[..], &[target]].concat())?;
+        for source in versions.into_iter().chain(documents) {
             let is_lower = self.level(&self.transaction.entry(source)?)? < level;
             changed.extend(is_lower.then_some((source, level)));
         }

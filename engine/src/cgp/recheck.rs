@@ -1,0 +1,140 @@
+//! Checks providers' signatures again, from nothing but records.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use whyledger_formats::cgp::{Judge, Kept};
+use whyledger_schema::{
+    Control, Seq,
+    cgp::{FrameVerdict, Judged},
+    json::{self, excerpt},
+    time::Micros,
+};
+use whyledger_views::terminal::counted;
+
+use super::{KeyStatus, TrustedKey, local_id, trust::TrustBook};
+use crate::Verification;
+
+/// A provider's key, and how many of a bundle's frames it was shown to have signed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Attestor {
+    /// The binding of local id, name and key.
+    #[serde(flatten)]
+    pub key: TrustedKey,
+    /// The frames whose signature held.
+    pub frames: u64,
+}
+
+/// Holds a frame's body to what the ledger judged when it arrived at that instant.
+pub(super) fn recheck(
+    kept: &Kept<'_>,
+    judged: &Judged,
+    key: Option<&TrustedKey>,
+    arrival: Micros,
+    judge: &mut Judge,
+) -> Result<(), String> {
+    if kept.frame.content_matches() != judged.content_matches {
+        return Err("what is recorded of its text and its digest is not so".into());
+    }
+    if !judged.verdict.is_signed() {
+        return Ok(());
+    }
+    let key = key.ok_or("the record that trusts its key is not there")?;
+    if key.provider != kept.provider || kept.name.as_ref() != Some(&key.name) {
+        return Err("its key is trusted for another provider, or under another name".into());
+    }
+    match judge.verdict(kept.claim(), kept.frame.digest().is_some(), &[key.at(arrival)]).0 {
+        verdict if verdict == judged.verdict => Ok(()),
+        verdict => Err(format!("it is recorded as {}, but is {verdict}", judged.verdict)),
+    }
+}
+
+/// Reads a bundle's records in order, so that a key is judged by `seq`.
+#[derive(Debug, Default)]
+pub(crate) struct Rechecker {
+    book: TrustBook,
+    judge: Judge,
+    /// How many frames each key signed.
+    signed: BTreeMap<Seq, u64>,
+    /// The signed frames whose text the signature does not cover.
+    unconfirmed: u64,
+    /// The frames that are recorded as signed, but come without their body.
+    withheld: u64,
+    unsigned: u64,
+}
+
+impl Rechecker {
+    /// Takes in the next record, with its body as that is hashed.
+    pub fn apply(
+        &mut self,
+        (seq, recorded_at): (Seq, Micros),
+        producer: &str,
+        control: &Control,
+        body: Option<&str>,
+    ) -> Result<(), String> {
+        self.book.apply(seq, control);
+        let Some(judged) = &control.frame else { return Ok(()) };
+        let key = judged.key.and_then(|id| self.book.get(id));
+        let is_trusted = |key: &TrustedKey| {
+            key.status == KeyStatus::Trusted && key.provider == local_id(producer)
+        };
+        if judged.verdict.is_signed() && !key.is_some_and(is_trusted) {
+            return Err("its key was not trusted for its provider when it arrived".into());
+        }
+        if let Some(body) = body {
+            let parts = json::member(body, "value").zip(json::member(body, "details"));
+            let kept = parts.and_then(|(value, details)| Kept::read(value, details));
+            recheck(
+                &kept.ok_or("its body is no frame")?,
+                judged,
+                key,
+                recorded_at,
+                &mut self.judge,
+            )?;
+        }
+        match key.filter(|_| judged.verdict.is_signed()) {
+            None => self.unsigned += 1,
+            Some(_) if body.is_none() => self.withheld += 1,
+            Some(key) => {
+                *self.signed.entry(key.id).or_default() += 1;
+                let is_confirmed =
+                    (judged.verdict, judged.content_matches) == (FrameVerdict::Valid, Some(true));
+                self.unconfirmed += u64::from(!is_confirmed);
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds to `report` what the frames prove.
+    pub fn describe(&self, report: &mut Verification) {
+        for (key, frames) in
+            self.signed.iter().filter_map(|(id, n)| Some((self.book.get(*id)?, *n)))
+        {
+            report.proved.push(format!(
+                "the provider {}, which declares the name {}, signed {} with the key {}, {}",
+                excerpt(&key.provider),
+                excerpt(&key.name),
+                counted(frames, "frame"),
+                excerpt(&key.key_id),
+                key.public_key
+            ));
+            report.notices.extend((key.status == KeyStatus::Revoked).then(|| {
+                let (key_id, provider) = (excerpt(&key.key_id), excerpt(&key.provider));
+                format!("the key {key_id} of {provider} was revoked after its frames arrived")
+            }));
+            report.providers.push(Attestor { key: key.clone(), frames });
+        }
+        let shortfalls = [
+            (self.unsigned, "who sent", "that no trusted key signed"),
+            (self.unconfirmed, "the text of", "whose signature covers no digest of that text"),
+            (self.withheld, "the signature of", "whose body is withheld"),
+        ];
+        for (count, what, which) in shortfalls.into_iter().filter(|(count, ..)| *count > 0) {
+            report.not_proved.push(format!("{what} {} {which}", counted(count, "frame")));
+        }
+        report.not_proved.extend((!self.signed.is_empty()).then(|| {
+            "that a provider's key is the one you expect; it is the one that the ledger's operator trusted".into()
+        }));
+    }
+}

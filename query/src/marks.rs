@@ -53,7 +53,8 @@ impl View {
     pub fn frame_versions(&self, id: &str) -> Result<Vec<Seq>> {
         let mut versions = Vec::new();
         for seq in self.candidates(Topic::Versions(frame_stem(id)), 0)? {
-            versions.extend((frame_stem(self.id(seq)?) == frame_stem(id)).then_some(seq));
+            let is_version = frame_stem(self.id(seq)?) == frame_stem(id);
+            versions.extend(is_version.then_some(seq));
         }
         Ok(versions)
     }

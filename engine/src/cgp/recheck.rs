@@ -138,3 +138,78 @@ impl Rechecker {
         }));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use crate::{
+        Code, Control, Format, Hash, ImportOptions, Ledger, Signal, VerifyOptions,
+        cgp::{TrustTerms, producer, types::*},
+        verify_bundle,
+    };
+
+    type Lie = fn(&Ledger, &mut Signal, &mut Control);
+
+    /// What a bundle's faults are once its ledger has stored a changed copy of a valid frame.
+    fn faults_after(lie: Lie) -> Vec<Code> {
+        let folder = tempfile::tempdir().unwrap();
+        let (ledger, key) =
+            (Ledger::open(&folder).unwrap(), const_hex::encode(public_key_for(&[1; 32])));
+        ledger.trust_provider("local", &key, TrustTerms::new("name", "k")).unwrap();
+        let frames = ["a", "b"].map(|id| ContextFrame {
+            content_digest: Some(Hash::of(&[b"text"]).to_string()),
+            ..ContextFrame::full(id, FrameKind::Doc, id, "text", 1.0, 1)
+        });
+        let root = sign_commitment(&result_set_root("name", &frames), &[1; 32], "k", "", "");
+        let envelope =
+            json!({"type": "frames", "result": {"frames": frames, "result_attestation": root}});
+        let options = ImportOptions { provider: Some("local".into()), ..Format::Cgp.into() };
+        let real = ledger
+            .get(&ledger.import(envelope.to_string().as_bytes(), options).unwrap().frames[0])
+            .unwrap();
+
+        let value: Value = real.value().unwrap().unwrap();
+        let mut copy =
+            Signal::new(value, None, producer("local").unwrap(), "A copy").kind("evidence");
+        copy.provenance.details = serde_json::from_str(real.body().details).unwrap();
+        let mut control = real.control();
+        lie(&ledger, &mut copy, &mut control);
+        ledger.administer(|admission| admission.write_own(&copy, control.clone())).unwrap();
+        let mut bundle = Vec::new();
+        ledger.export(&Default::default()).unwrap().write_to(&mut bundle, &|_| {}).unwrap();
+        let options = VerifyOptions { keys: &[ledger.key().unwrap()], ..VerifyOptions::default() };
+        verify_bundle(&bundle[..], &options)
+            .unwrap()
+            .faults
+            .iter()
+            .map(|fault| fault.code)
+            .collect()
+    }
+
+    #[test]
+    fn a_ledger_cannot_vouch_for_what_the_provider_did_not_sign() {
+        assert_eq!(faults_after(|_, _, _| {}), []);
+        let lies: [Lie; 9] = [
+            |_, copy, _| copy.value["id"] = json!("c"),
+            |_, copy, _| copy.value["content"] = json!("other"),
+            |_, copy, _| copy.provenance.details["declaredName"] = json!("local"),
+            |_, copy, _| copy.provenance.details["inclusionProof"]["leafIndex"] = json!(1),
+            |_, copy, _| {
+                copy.provenance.details["resultAttestation"]["signature"] = json!("0".repeat(128))
+            },
+            |_, copy, _| copy.provenance.produced_by = producer("twin").unwrap(),
+            |_, _, control| control.frame.as_mut().unwrap().key = None,
+            |ledger, _, _| drop(ledger.revoke_provider_key("local", "k").unwrap()),
+            |ledger, _, control| {
+                let key = ledger.provider_keys().unwrap().keys.remove(0).public_key;
+                let ended = TrustTerms { not_after: Some(0), ..TrustTerms::new("name", "k") };
+                control.frame.as_mut().unwrap().key =
+                    Some(ledger.trust_provider("local", &key, ended).unwrap().id);
+            },
+        ];
+        for (number, lie) in lies.into_iter().enumerate() {
+            assert_eq!(faults_after(lie), [Code::BadSignature], "lie {number}");
+        }
+    }
+}

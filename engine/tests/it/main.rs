@@ -3,6 +3,7 @@
 mod access;
 mod appending;
 mod auditing;
+mod cgp;
 mod crashes;
 mod erasure;
 mod exports;

@@ -93,6 +93,9 @@ fn main() -> Result {
     report::header();
 
     let wants = |part| setup.arguments.only.is_empty() || setup.arguments.only.contains(&part);
+    if wants(Part::Cgp) {
+        cgp::run(&setup.arguments)?;
+    }
     if wants(Part::Telemetry) {
         telemetry::run(&setup)?;
     }
@@ -111,9 +114,6 @@ fn main() -> Result {
     }
     if wants(Part::Http) {
         http::run(&setup, &ledger)?;
-    }
-    if wants(Part::Cgp) {
-        cgp::run(&setup.arguments)?;
     }
     Ok(())
 }

@@ -89,7 +89,9 @@ impl<'a> Input<'a> {
     /// Every rule of the format that the documents break.
     pub fn check(&self) -> Vec<Fault> {
         match self.format {
-            Format::Telemetry => self.check_each(|json| telemetry::check(json, telemetry::Reader::Strict)),
+            Format::Telemetry => {
+                self.check_each(|json| telemetry::check(json, telemetry::Reader::Strict))
+            }
             Format::Prov => self.check_each(|json| prov::read(json).err().into_iter().collect()),
             Format::Cgp => self.check_each(cgp::checker()),
         }

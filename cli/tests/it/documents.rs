@@ -8,7 +8,7 @@ const MARK: &str = "<<next command>>";
 
 #[test]
 fn every_console_block_runs() {
-    for page in ["README.md", "docs/auditing.md", "docs/security.md"] {
+    for page in ["README.md", "docs/auditing.md", "docs/cgp.md", "docs/security.md"] {
         let text = fs::read_to_string(repository().join(page)).unwrap();
         let blocks: String = text
             .split("```console")

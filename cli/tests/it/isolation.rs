@@ -16,9 +16,10 @@ const ACCOUNT: &str = "by=reviewer:r&reason=x";
 
 /// Each route, who may use it, and a query that makes it succeed in the organization "ours".
 /// A route that is missing here fails the test.
-fn requests() -> Vec<(&'static str, &'static str, String)> {
-    let key =
-        format!("producer=agent:k&publicKey={}", whyledger::ProducerKey::generate().public_hex());
+fn requests(frame: &str) -> Vec<(&'static str, &'static str, String)> {
+    let public = whyledger::ProducerKey::generate().public_hex();
+    let key = format!("producer=agent:k&publicKey={public}");
+    let trust = format!("provider=p&name=n&keyId=k&publicKey={public}");
     let requests = [
         ("GET /v1/record", EVERYONE, "id=ours1"),
         ("GET /v1/lineage", EVERYONE, "id=ours1"),
@@ -48,6 +49,13 @@ fn requests() -> Vec<(&'static str, &'static str, String)> {
         ("GET /v1/telemetry/registry", AUDITORS, ""),
         ("GET /v1/telemetry/usage", EVERYONE, ""),
         ("GET /v1/telemetry/events", EVERYONE, "owner=news"),
+        ("POST /v1/cgp/trust", ADMINS, &trust),
+        ("POST /v1/cgp/frames", WRITERS, "provider=p"),
+        ("GET /v1/cgp/keys", EVERYONE, ""),
+        ("GET /v1/cgp/proof", EVERYONE, &format!("id={frame}")),
+        ("POST /v1/cgp/use", WRITERS, &format!("by=tool:t&answer=ours1&cited={frame}")),
+        ("GET /v1/cgp/usage", AUDITORS, ""),
+        ("POST /v1/cgp/revoke", ADMINS, "provider=p&keyId=k"),
         ("GET /v1/gaps", AUDITORS, ""),
         ("POST /v1/gaps/ack", AUDITORS, &format!("seq=3&{ACCOUNT}")),
         ("GET /v1/guard", AUDITORS, "id=ours1"),
@@ -75,6 +83,16 @@ fn requests() -> Vec<(&'static str, &'static str, String)> {
     requests.map(|(route, roles, query)| (route, roles, query.into())).into()
 }
 
+fn envelope() -> Value {
+    json!({"type": "frames", "result": {"frames": [{"id": "f", "content": "value of ours"}]}})
+}
+
+/// Imports a frame, and gives the id of its record.
+fn add_frame(shell: &Shell) -> String {
+    shell.write("frames", envelope().to_string());
+    shell.json("--org ours import frames --provider p")["frames"][0]["id"].as_str().unwrap().into()
+}
+
 fn call(server: &Server, token: Option<&str>, route: &str, query: &str) -> Reply {
     let (method, path) = route.split_once(' ').unwrap();
     if let (Some(token), "/v1/feed") = (token, path) {
@@ -92,6 +110,7 @@ fn call(server: &Server, token: Option<&str>, route: &str, query: &str) -> Reply
         "/v1/records" => {
             json!({"org": "ours", "value": 1, "confidence": 1, "provenance": record("", &["ours0"])["provenance"]})
         }
+        "/v1/cgp/frames" => envelope(),
         _ if path == "/v1/import" || path.starts_with("/telemetry") => {
             let event = json!({"type": "content_retrieved", "timestamp": "2026-03-01T12:00:00Z", "source_role": "edge", "content_url": "https://news.example/"});
             json!({"schema_version": "1.0", "session_id": SESSION, "started_at": event["timestamp"], "events": [event]})
@@ -126,6 +145,7 @@ fn no_route_yields_to_a_missing_revoked_weaker_or_foreign_token() {
     let (revoked, foreign) = (token("ours", "admin"), token("theirs", "admin"));
     let roles: Vec<_> = EVERYONE.split(' ').map(|role| (role, token("ours", role))).collect();
     shell.text("--org ours telemetry owner news");
+    let frame = add_frame(&shell);
     let owners = shell.token("--org ours --role reader --owner news");
     let server = shell.serve("");
     assert_eq!(server.get(&revoked, "/v1/token").status, 200);
@@ -147,7 +167,8 @@ fn no_route_yields_to_a_missing_revoked_weaker_or_foreign_token() {
                 .map(|method| format!("{} {path}", method.to_uppercase())),
         );
     }
-    let (requests, size) = (requests(), || shell.json("--org ours verify")["records"].clone());
+    let (requests, size) =
+        (requests(&frame), || shell.json("--org ours verify")["records"].clone());
     let mut covered: Vec<_> = requests.iter().map(|(route, ..)| route.to_string()).collect();
     covered.sort();
     documented.sort();
@@ -211,6 +232,15 @@ fn no_route_leaks_a_restricted_body_and_each_read_of_one_is_on_record() {
         chain("ours", 2).replace("\"value\":", "\"visibility\":\"restricted\",\"value\":");
     shell.write("ours", restricted);
     shell.text("--org ours append ours");
+    let frame = add_frame(&shell);
+    let details = json!({"level": "restricted", "previousLevel": "internal", "reason": "r"});
+    let provenance = json!({"producedBy": "reviewer:r", "producedAt": "2026-03-01T12:00:00Z", "rationale": "r", "derivedFrom": [frame], "details": details});
+    shell.write(
+        "hide",
+        json!({"kind": "visibility", "value": 1, "confidence": 1, "provenance": provenance})
+            .to_string(),
+    );
+    shell.text("--org ours append hide");
     let [below, cleared] = ["internal", "restricted"]
         .map(|level| shell.token(&format!("--org ours --role auditor --clearance {level}")));
     let server = shell.serve("");
@@ -221,7 +251,8 @@ fn no_route_leaks_a_restricted_body_and_each_read_of_one_is_on_record() {
             .count()
     };
     let mut disclosing = 0;
-    for (route, _, query) in requests().iter().filter(|(route, ..)| route.starts_with("GET")) {
+    for (route, _, query) in requests(&frame).iter().filter(|(route, ..)| route.starts_with("GET"))
+    {
         let before = reads();
         assert!(
             !call(&server, Some(&below), route, query).text().contains("value of ours")
@@ -233,5 +264,5 @@ fn no_route_leaks_a_restricted_body_and_each_read_of_one_is_on_record() {
             disclosing += 1;
         }
     }
-    assert_eq!(disclosing, 8);
+    assert_eq!(disclosing, 9);
 }

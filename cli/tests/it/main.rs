@@ -1,5 +1,6 @@
 //! The binary and its server, as users run them.
 
+mod cgp;
 mod commands;
 mod documents;
 mod http;

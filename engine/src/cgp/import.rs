@@ -1,19 +1,14 @@
-//! Keeps a provider's frames as evidence.
-//!
-//! A record stands for one frame with its text, its provenance and its verdict. If the frame comes
-//! again with another of the last two, that is a new version beside the first, because an answer
-//! must keep the verdict that its evidence had at the time.
+//! Reads a provider's envelopes and judges their frames.
 
-use foldhash::HashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 use whyledger_formats::{
     Input,
-    cgp::{Envelope, Frame, FrameSet, FrameWriter, Judge, Key, Weighed, shortfall},
+    cgp::{Envelope, Frame, Judge, Key, Weighed},
 };
-use whyledger_ledger::{Entries, Identity, Sealer};
+use whyledger_ledger::Identity;
 use whyledger_schema::{
-    Action, Author, Control, Draft, GapCode, Hash, Place, Producer, Seq, Visibility,
+    Code, Fault, Hash, Place, Producer, Seq,
     cgp::{FrameVerdict, Judged, frame_record_id},
     json::{self, excerpt},
     time::{self, Micros},
@@ -21,10 +16,7 @@ use whyledger_schema::{
 use whyledger_views::terminal::counted;
 
 use super::trust::TrustBook;
-use crate::{
-    Error, Imported, Ledger, Result,
-    import::{Joiner, located},
-};
+use crate::{Error, Imported, Ledger, Result};
 
 /// What became of one frame.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -68,18 +60,18 @@ impl Trust {
 }
 
 /// A result, with all worked out that needs no lock.
-struct Arrival<'s> {
-    place: Place,
-    weighed: Weighed<'s>,
+pub(super) struct Arrival<'s> {
+    pub place: Place,
+    pub weighed: Weighed<'s>,
     /// Each frame's judgement, and the id of its record.
-    frames: Vec<(Judged, String)>,
+    pub frames: Vec<(Judged, String)>,
 }
 
 /// The envelopes of one provider.
-struct Delivery<'d> {
-    local_id: &'d str,
-    producer: Producer,
-    identity: &'d Identity,
+pub(super) struct Delivery<'d> {
+    pub local_id: &'d str,
+    pub producer: Producer,
+    pub identity: &'d Identity,
     envelopes: Vec<(Place, Envelope<'d>)>,
 }
 
@@ -116,33 +108,7 @@ impl Ledger {
             return Ok(());
         }
         let why = format!("this token may not write as {}", excerpt(producer.as_str()));
-        Err(self.refuse(vec![crate::Fault::new(crate::Code::Forbidden, "", why)]))
-    }
-}
-
-/// Where a frame stands with the ledger.
-#[derive(Clone, Copy)]
-enum Standing {
-    /// This version is new, and is as guarded as the one before it.
-    New(Visibility),
-    Known(Seq),
-    Erased(Seq),
-}
-
-impl Standing {
-    fn of(id: &str, may_be_stored: bool, joiner: &Joiner<'_, '_, '_>) -> Result<Self> {
-        let admission = &*joiner.admission;
-        let same = admission.transaction.find_if(id, may_be_stored)?.map(|entry| entry.seq);
-        let nearest = match same {
-            None => admission.view.frame_versions(id)?.pop(),
-            same => same,
-        };
-        Ok(match nearest {
-            None => Self::New(Visibility::default()),
-            Some(seq) if admission.stored_marks(seq)?.erasure.is_some() => Self::Erased(seq),
-            Some(seq) if same.is_some() => Self::Known(seq),
-            Some(seq) => Self::New(admission.level(&admission.transaction.entry(seq)?)?),
-        })
+        Err(self.refuse(vec![Fault::new(Code::Forbidden, "", why)]))
     }
 }
 
@@ -199,107 +165,6 @@ impl Delivery<'_> {
         frame_record_id(&stem, &self.identity.fingerprint("version", scratch))
     }
 
-    fn stage(&self, arrival: &Arrival<'_>, joiner: &mut Joiner<'_, '_, '_>) -> Result<()> {
-        let ids = || arrival.frames.iter().map(|(_, id)| &**id);
-        let may_be_stored = joiner.admission.transaction.may_be_stored(ids())?;
-        let standings = (ids().zip(may_be_stored))
-            .map(|(id, may_be_stored)| Standing::of(id, may_be_stored, joiner))
-            .collect::<Result<Vec<_>>>()?;
-        let (source, is_new) = self
-            .keep_envelope(arrival.weighed.set, &standings, joiner)
-            .map_err(|error| located(error, arrival.place, ""))?;
-
-        let mut writer = FrameWriter::new(&arrival.weighed, self.local_id, &self.producer);
-        let (frames, mut served) = (&arrival.weighed.set.frames, Vec::new());
-        for (index, (judged, id)) in arrival.frames.iter().enumerate() {
-            let (seq, duplicate) = match standings[index] {
-                Standing::Known(seq) | Standing::Erased(seq) => (seq, true),
-                Standing::New(level) => (writer.draft(index, id, judged.verdict, level))
-                    .map_err(Error::from)
-                    .and_then(|draft| stage_frame(draft, judged, source, joiner))
-                    .map_err(|error| {
-                        located(error, arrival.place, &format!("/result/frames/{index}"))
-                    })?,
-            };
-            let erased = matches!(standings[index], Standing::Erased(_));
-            served.push((seq, frames[index].token_cost));
-            joiner.imported.duplicates += u64::from(duplicate);
-            joiner.imported.frames.push(ImportedFrame {
-                frame_id: frames[index].id().into(),
-                id: if erased { joiner.admission.transaction.id(seq)? } else { id }.into(),
-                verdict: judged.verdict,
-                content_matches: judged.content_matches,
-                duplicate,
-                erased,
-            });
-        }
-        // An envelope that is judged again was still served only once.
-        if is_new {
-            let signal = Sealer::audit_signal(Action::CgpServe, None, "A provider served frames");
-            let control = Control {
-                producer: Some(self.producer.to_string()),
-                source: Some(source),
-                served,
-                ..Control::action(Action::CgpServe, Vec::new())
-            };
-            joiner.admission.write_own(&signal, control)?;
-        }
-        Ok(())
-    }
-
-    /// The envelope's record, and whether that is new.
-    fn keep_envelope(
-        &self,
-        set: &FrameSet<'_>,
-        standings: &[Standing],
-        joiner: &mut Joiner<'_, '_, '_>,
-    ) -> Result<(Seq, bool)> {
-        let (mut level, mut known, mut holds_erased) = (Visibility::default(), Vec::new(), false);
-        let mut seen = HashSet::default();
-        for standing in standings {
-            match *standing {
-                Standing::New(inherited) => level = level.max(inherited),
-                Standing::Known(seq) => {
-                    let entry = joiner.admission.transaction.entry(seq)?;
-                    level = level.max(joiner.admission.level(&entry)?);
-                    known.extend(seen.insert(seq).then_some(seq));
-                }
-                Standing::Erased(_) => holds_erased = true,
-            }
-        }
-        let why = "A provider's answer, kept as it was received";
-        let mut draft = self.envelope_draft(set.json, why, level)?;
-        let purpose = ["document", self.local_id].join("/");
-        let fingerprint = self.identity.fingerprint(&purpose, draft.body().value.as_bytes());
-        let id = ["document", &fingerprint].join(":");
-        if let Some(source) = joiner.find(&id)? {
-            joiner.imported.duplicates += 1;
-            return Ok((source, false));
-        }
-        if holds_erased {
-            let why = "A provider's answer, not kept because it holds a frame that was erased";
-            draft = self.envelope_draft("null", why, level)?;
-        }
-        draft.assign_id(&id);
-        let record = joiner.admission.sealer.seal(draft);
-        let source = joiner.admission.stage_imported(&record, Control::default())?.seq;
-        joiner.imported.appended += 1;
-        joiner.describe(source, &known)?;
-        // Each frame is counted as it is staged.
-        joiner.imported.duplicates -= known.len() as u64;
-        Ok((source, true))
-    }
-
-    fn envelope_draft(&self, value: &str, why: &str, level: Visibility) -> Result<Draft> {
-        let mut head = Vec::new();
-        json::write_value(&mut head, &self.producer);
-        let producer = String::from_utf8_lossy(&head);
-        let record = format!(
-            r#"{{"kind":"evidence","confidence":null,"visibility":"{level}","provenance":{{"producedBy":{producer},"producedAt":null,"rationale":"{why}"}},"value":{value}}}"#
-        );
-        Ok(Draft::parse(&record, Author::Importer)?)
-    }
-
     fn notes(&self, trust: &Trust, arrivals: &[Arrival<'_>]) -> Vec<String> {
         let (provider, mut notes) = (excerpt(self.local_id), Vec::new());
         if arrivals.is_empty() {
@@ -329,24 +194,4 @@ impl Delivery<'_> {
         }));
         notes
     }
-}
-
-/// Stages a frame with its gap, unless it came earlier in the same result, and tells which.
-fn stage_frame(
-    draft: Draft,
-    judged: &Judged,
-    source: Seq,
-    joiner: &mut Joiner<'_, '_, '_>,
-) -> Result<(Seq, bool)> {
-    if let Some(twin) = joiner.admission.transaction.find_if(draft.id(), false)? {
-        return Ok((twin.seq, true));
-    }
-    let record = joiner.admission.sealer.seal(draft);
-    let control = Control { source: Some(source), frame: Some(*judged), ..Control::default() };
-    let seq = joiner.admission.stage_imported(&record, control)?.seq;
-    joiner.imported.appended += 1;
-    if let Some(why) = shortfall(judged.verdict, judged.content_matches) {
-        joiner.add_gap(seq, GapCode::Unverified, format!("{}: {why}", judged.verdict));
-    }
-    Ok((seq, false))
 }

@@ -1,11 +1,13 @@
 //! The Context Graph Protocol: a ledger as the host that keeps providers' signed frames, and as a
 //! provider of its own records. Frames come in through [`Ledger::import`](crate::Ledger::import).
 
+mod ahead;
 mod import;
 mod proof;
 mod provider;
 mod recheck;
 mod search;
+mod staging;
 mod trust;
 mod usage;
 mod uses;

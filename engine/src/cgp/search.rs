@@ -8,7 +8,7 @@ use whyledger_formats::cgp::{
 };
 use whyledger_query::{Direction, Filter, SeqSet, View, Walk};
 use whyledger_schema::{
-    BodyState, Kind, RecordRef, Seq,
+    BodyState, Control, Kind, RecordRef, Seq,
     time::{self, Micros},
 };
 
@@ -48,7 +48,7 @@ impl Search<'_> {
             && record.successor.is_none()
             && !Kind::of(header.kind).is_bookkeeping()
             // A source document only repeats the records that were made of it.
-            && !(header.id.starts_with("document:") && header.produced_at.is_none())
+            && !is_document(record.control)
             && (kinds.is_empty() || kinds.contains(&frame_kind(header.kind)))
             && self.as_of.is_none_or(|as_of| produced_at().is_none_or(|at| at <= as_of))
     }
@@ -121,6 +121,10 @@ impl Search<'_> {
         })?;
         Ok(scores)
     }
+}
+
+fn is_document(control: &str) -> bool {
+    control.contains("document") && Control::parse(control).is_ok_and(|control| control.document)
 }
 
 /// Each word of three bytes or more, once, in lower case.

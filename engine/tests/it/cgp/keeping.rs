@@ -159,3 +159,24 @@ fn an_applications_record_cannot_pose_as_a_frame() {
     let with_control = with(record("x", &[]), json!({"control": parsed(real.control_json())}));
     assert_eq!(refusal(ledger.append_json(with_control.to_string())), [Code::UnknownMember]);
 }
+
+#[test]
+fn a_large_result_is_kept_in_order_or_not_at_all() {
+    let (ledger, sent) = (trusting(), Vec::from_iter((0..5000).map(|n| frame(&n.to_string()))));
+    let envelope = root_signed(&sent, &SEED);
+    // The envelope is nested too deep to keep, which shows only once its frames are being sealed.
+    let deep = (0..110).fold(json!(1), |inner, _| json!([inner]));
+    assert_eq!(
+        refusal(try_import(&ledger, LOCAL, changed(envelope.clone(), "/x", deep))),
+        [Code::TooDeep]
+    );
+    let imported = import(&ledger, envelope);
+    assert_eq!((verdicts(&imported), imported.appended), (vec![Valid; 5000], 5001));
+    for index in [0, 4095, 4096, 4999] {
+        assert_eq!(
+            ledger.get(&imported.frames[index]).unwrap().label("frame").unwrap(),
+            sent[index].id
+        );
+        assert_verifies_alone(&ledger, &imported.frames[index].id, &public_key_for(&SEED));
+    }
+}

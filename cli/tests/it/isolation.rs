@@ -83,13 +83,13 @@ fn requests(frame: &str) -> Vec<(&'static str, &'static str, String)> {
     requests.map(|(route, roles, query)| (route, roles, query.into())).into()
 }
 
-fn envelope() -> Value {
-    json!({"type": "frames", "result": {"frames": [{"id": "f", "content": "value of ours"}]}})
+fn envelope(content: &str) -> Value {
+    json!({"type": "frames", "result": {"frames": [{"id": "f", "content": content}]}})
 }
 
 /// Imports a frame, and gives the id of its record.
 fn add_frame(shell: &Shell) -> String {
-    shell.write("frames", envelope().to_string());
+    shell.write("frames", envelope("value of ours").to_string());
     shell.json("--org ours import frames --provider p")["frames"][0]["id"].as_str().unwrap().into()
 }
 
@@ -110,7 +110,7 @@ fn call(server: &Server, token: Option<&str>, route: &str, query: &str) -> Reply
         "/v1/records" => {
             json!({"org": "ours", "value": 1, "confidence": 1, "provenance": record("", &["ours0"])["provenance"]})
         }
-        "/v1/cgp/frames" => envelope(),
+        "/v1/cgp/frames" => envelope("sent"),
         _ if path == "/v1/import" || path.starts_with("/telemetry") => {
             let event = json!({"type": "content_retrieved", "timestamp": "2026-03-01T12:00:00Z", "source_role": "edge", "content_url": "https://news.example/"});
             json!({"schema_version": "1.0", "session_id": SESSION, "started_at": event["timestamp"], "events": [event]})

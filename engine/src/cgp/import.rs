@@ -77,7 +77,7 @@ pub(super) struct Delivery<'d> {
 
 impl Ledger {
     pub(crate) fn import_cgp(&self, input: &Input<'_>, local_id: Option<&str>) -> Result<Imported> {
-        let why = "frames name no provider that can be believed, so give your own id for theirs as \"provider\"";
+        let why = "say which provider sent these frames, by your own id for it: --provider, or the parameter \"provider\"";
         let local_id = local_id.ok_or_else(|| Error::Invalid(why.into()))?;
         let producer = super::producer(local_id)?;
         self.check_may_import_as(&producer)?;

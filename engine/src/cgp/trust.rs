@@ -143,7 +143,7 @@ fn check_terms(terms: &TrustTerms, public_key: &str) -> Result<()> {
     let why = match terms.not_before.zip(terms.not_after) {
         Some((first, last)) if first > last => "the key's window ends before it begins",
         _ if !ProducerKey::is_public_hex(public_key) => {
-            "a provider's key is an Ed25519 public key that is not of small order, as 64 hex digits"
+            "a provider's key is an Ed25519 public key as 64 hex digits, and not a weak one"
         }
         _ => return Ok(()),
     };

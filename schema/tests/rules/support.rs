@@ -26,6 +26,7 @@ pub fn read_all(text: &str) -> Vec<Result<Draft, Vec<Fault>>> {
     Splitter::default().split(text.as_bytes(), true, |piece| {
         if let Piece::Record(entry) = piece {
             drafts.push(entry.draft);
+            assert!(drafts.len() <= text.len(), "the reader does not advance");
         }
     });
     drafts

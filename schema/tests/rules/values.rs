@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use whyledger_schema::{
-    Code, Producer, ProducerType, Time,
+    Code, Producer, ProducerType, Time, json_schema,
     time::{self, DAY, SECOND},
 };
 
@@ -67,4 +67,13 @@ fn a_time_has_at_most_100_bytes_and_no_year_before_0() {
     let padded = |bytes| time::parse(&format!("{:bytes$}", "2026-03-01T12:00Z")).is_ok();
     assert_eq!([99, 100, 101, 102].map(padded), [true, true, false, false]);
     assert_eq!(time::parse("-000001-03-01T12:00Z").unwrap_err().code, Code::InvalidTime);
+}
+
+#[test]
+fn the_json_schema_defines_producers_and_times() {
+    let mut schemas = json_schema::all().into_iter();
+    let (_, signal) = schemas.find(|(file, _)| file.starts_with("signal.")).unwrap();
+    let defined = &signal.as_value()["$defs"];
+    assert_eq!(defined["Producer"]["pattern"], "^(agent|reviewer|adapter|system|tool|user):");
+    assert_eq!(defined["Time"]["format"], "date-time");
 }

@@ -2,6 +2,7 @@
 //! answers. `benches/run` builds and runs it; `docs/performance.md` gives the method.
 
 mod appends;
+mod cgp;
 mod client;
 mod http;
 mod openlineage;
@@ -35,6 +36,8 @@ enum Part {
     Telemetry,
     /// OpenLineage beside Marquez
     Openlineage,
+    /// Importing signed frames beside `contextgraph-types`
+    Cgp,
 }
 
 #[derive(Parser)]
@@ -99,6 +102,9 @@ fn main() -> Result {
     let wants = |part| setup.arguments.only.is_empty() || setup.arguments.only.contains(&part);
     if wants(Part::Openlineage) {
         openlineage::run(&setup)?;
+    }
+    if wants(Part::Cgp) {
+        cgp::run(&setup.arguments)?;
     }
     if wants(Part::Telemetry) {
         telemetry::run(&setup)?;

@@ -2,6 +2,7 @@
 
 mod admin;
 mod audit;
+mod cgp;
 mod erasure;
 mod log;
 mod openlineage;
@@ -27,6 +28,7 @@ pub(crate) static ALL: LazyLock<Vec<Route>> = LazyLock::new(|| {
         openlineage::routes(),
         telemetry::routes(),
         admin::routes(),
+        cgp::routes(),
     ]
     .into_iter()
     .flatten()

@@ -8,7 +8,9 @@ const MARK: &str = "<<next command>>";
 
 #[test]
 fn every_console_block_runs() {
-    for page in ["README.md", "docs/auditing.md", "docs/security.md", "docs/openlineage.md"] {
+    let pages = ["answers", "auditing", "cgp", "openlineage", "security"]
+        .map(|name| format!("docs/{name}.md"));
+    for page in pages.iter().map(String::as_str).chain(["README.md"]) {
         let text = fs::read_to_string(repository().join(page)).unwrap();
         let blocks: String = text
             .split("```console")

@@ -177,7 +177,14 @@ fn content_joins_by_hash_id_or_url_within_its_session_turn_and_time() {
     let events = [
         with_id(1, event("retrieved", 1, json!({}))),
         with_id(2, event("grounded", 2, by_id("news:a"))),
-        with_id(3, event("cited", 3, json!({"content_id": "news:a"}))),
+        with_id(
+            3,
+            event(
+                "cited",
+                0,
+                json!({"content_id": "news:a", "timestamp": "2026-03-01T12:00:03.0123456789012Z"}),
+            ),
+        ),
         with_id(4, event("cited", 3, json!({"content_id": "news:b"}))),
         with_id(5, event("cited", 1, by_id("news:a"))),
         with_id(

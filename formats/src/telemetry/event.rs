@@ -1,7 +1,7 @@
 //! What the ledger acts on in one event.
 
 use whyledger_schema::{
-    json,
+    Time, json,
     time::{self, Micros},
 };
 
@@ -59,7 +59,11 @@ impl Event {
             let text = || json::text(value).unwrap_or_default();
             match &*key {
                 "type" => event.kind = EventType::named(&text()),
-                "timestamp" => event.at = time::instant(&text()).unwrap_or_default(),
+                "timestamp" => {
+                    event.at = time_of(&text())
+                        .and_then(|at| time::micros(at.as_str()))
+                        .unwrap_or(Micros::MAX)
+                }
                 "id" => event.id = uuid(value),
                 "turn_id" => event.turn = name(value),
                 "citation_id" | "presentation_id" => {
@@ -121,6 +125,14 @@ impl Event {
     pub fn rank(&self) -> (Option<EventType>, u8) {
         (self.kind, if self.is(EventType::Retrieved) { self.distance } else { 0 })
     }
+}
+
+/// RFC 3339 allows any number of decimals, and a record's time has at most nine. It is `None` only
+/// in the last day of the year 9999.
+pub(super) fn time_of(timestamp: &str) -> Option<Time> {
+    let Some((whole, rest)) = timestamp.split_once('.') else { return timestamp.parse().ok() };
+    let digits = rest.bytes().take_while(u8::is_ascii_digit).count();
+    format!("{whole}.{}{}", &rest[..digits.min(9)], &rest[digits..]).parse().ok()
 }
 
 /// A landing page's address is the content's, whichever click led there.

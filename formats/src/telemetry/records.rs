@@ -119,7 +119,8 @@ impl Event {
             None => "Reported, with a type from a later version",
         };
         let mut signal = self.sender.mark(signal(&self.json, kind_of(self.kind), rationale)?);
-        signal.provenance.produced_at = self.text("timestamp").and_then(|time| time.parse().ok());
+        signal.provenance.produced_at =
+            self.text("timestamp").and_then(|time| super::event::time_of(&time));
         let labels = self.labels().map(|(key, text)| (key.into(), label(text).into()));
         signal.labels.extend(labels);
         Ok(signal)

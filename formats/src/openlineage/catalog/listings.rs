@@ -19,7 +19,7 @@ const TIED_RUNS: usize = 100;
 
 /// Where a page of runs or versions starts: the `next` of the page before.
 #[derive(Clone, Copy, Debug)]
-pub struct Cursor([u8; 24]);
+pub struct Cursor([u8; 32]);
 
 impl FromStr for Cursor {
     type Err = &'static str;

@@ -103,16 +103,18 @@ impl Run {
 
     /// The rows by which it is found.
     pub(super) fn rows(&self, key: &Key) -> BTreeSet<Row> {
-        let since_begin = |table, owner: &Key| row(table, &[owner, &sortable(self.begin()), key]);
+        // Of runs at one instant, the one that was reported last counts as the latest.
+        let dated = |table, owner: &Key, at| {
+            row(table, &[owner, &sortable(at), &self.first.to_be_bytes(), key])
+        };
+        let since_begin = |table, owner: &Key| dated(table, owner, self.begin());
         let mut rows: BTreeSet<_> =
             self.jobs.iter().map(|job| since_begin(Table::JobRuns, job)).collect();
         rows.extend(self.parent.map(|(_, parent)| since_begin(Table::Children, &parent)));
         rows.extend(self.inputs.keys().map(|dataset| since_begin(Table::Reads, dataset)));
         for (dataset, output) in &self.outputs {
             rows.insert(since_begin(Table::Versions, dataset));
-            rows.extend(
-                self.completed_at().map(|at| row(Table::Completed, &[dataset, &sortable(at), key])),
-            );
+            rows.extend(self.completed_at().map(|at| dated(Table::Completed, dataset, at)));
             rows.extend(output.label.map(|label| row(Table::Labelled, &[dataset, &label, key])));
         }
         rows

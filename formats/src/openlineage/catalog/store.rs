@@ -17,7 +17,7 @@ pub(super) type Row = Vec<u8>;
 pub(super) type Changes = BTreeMap<Row, Option<Vec<u8>>>;
 pub(super) type Scanned = Result<(Row, Vec<u8>), Damaged>;
 
-/// The first byte of a row, and what follows it.
+/// The first byte of a row, and what follows it. A time is followed by its run's first record.
 #[derive(Clone, Copy)]
 pub(super) enum Table {
     Mark,
@@ -74,7 +74,7 @@ pub(super) fn last_key(row: &[u8]) -> Result<Key, Damaged> {
 
 /// A row that sorts after all that start with `prefix`.
 pub(super) fn after(mut prefix: Row) -> Row {
-    prefix.extend([u8::MAX; 41]);
+    prefix.extend([u8::MAX; 49]);
     prefix
 }
 

@@ -194,6 +194,8 @@ fn after_many_runs(setup: &Setup, random: &mut Rng) -> Result {
         let import =
             |file: &String| Ok(ledger.import(file.as_bytes(), Format::OpenLineage).map(drop)?);
         let each = time(events.len(), || files.iter().try_for_each(import))?;
+        // As a server does, so that both are asked from disk.
+        ledger.keep_up()?;
         Ok((ledger, each, files[0].clone()))
     });
     let ((many, each, file), (few, ..)) = (many?, few?);

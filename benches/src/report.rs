@@ -23,6 +23,7 @@ impl Unit {
         match self {
             Self::Latency if figure < 1e-3 => format!("{:.1} µs", figure * 1e6),
             Self::Latency => format!("{:.2} ms", figure * 1e3),
+            Self::Rate if figure > 1e-3 => format!("{:.0}/s", 1.0 / figure),
             Self::Rate => format!("{:.1}k/s", 1e-3 / figure),
             Self::Bytes => format!("{figure:.0} B"),
         }

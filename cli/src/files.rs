@@ -47,14 +47,16 @@ pub fn json_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
     };
     let entries = WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_shown);
     let paths = entries.map(|entry| Ok(entry?.into_path())).collect::<io::Result<Vec<_>>>()?;
-    Ok(paths
-        .into_iter()
-        .filter(|path| {
-            let ending = path.extension().unwrap_or_default();
-            path.is_file()
-                && ["json", "jsonl", "ndjson"].iter().any(|json| ending.eq_ignore_ascii_case(json))
-        })
-        .collect())
+    Ok(paths.into_iter().filter(|path| path.is_file() && is_json(path)).collect())
+}
+
+/// By its ending, or else by its start: event logs are often saved under other names.
+fn is_json(path: &Path) -> bool {
+    let (ending, mut start) = (path.extension().unwrap_or_default(), [0; 2]);
+    ["json", "jsonl", "ndjson"].iter().any(|json| ending.eq_ignore_ascii_case(json))
+        || File::open(path)
+            .and_then(|mut file| file.read_exact(&mut start))
+            .is_ok_and(|()| start == *b"{\"")
 }
 
 /// A file that is being written, for its owner alone. It takes its name only once it is whole.

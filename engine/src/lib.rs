@@ -48,7 +48,7 @@ pub use erasure::{Erasable, EraseOptions, EraseReport, Hold, Target};
 pub use error::{Error, Result};
 pub use export::{Export, ExportFormat, ExportOptions, Selection};
 pub use gaps::{Guard, GuardOptions};
-pub use import::{ImportOptions, Imported, check};
+pub use import::{ImportOptions, Imported, Importer, check};
 pub use ledger::{DEFAULT_ORG, Ledger, Options};
 pub use petgraph;
 pub use producer_keys::{RegisteredKey, sign};

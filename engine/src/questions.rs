@@ -1,5 +1,7 @@
 //! The questions that any reader may ask. Ids are resolved here; `whyledger_query` finds the answers.
 
+use std::borrow::Cow;
+
 use whyledger_query::{
     AsOf, Calibration, Chain, Diff, Direction, Filter, Lineage, View, WalkOptions,
 };
@@ -63,6 +65,12 @@ pub(crate) fn check_filter(filter: &Filter) -> Result<()> {
     check_kinds(&filter.kinds)
 }
 
+/// A filter that a person gave, ready for the index.
+pub(crate) fn prepare<'f>(view: &View, filter: &'f Filter) -> Result<Cow<'f, Filter>> {
+    check_filter(filter)?;
+    telemetry::with_aliases(view, filter)
+}
+
 impl Ledger {
     /// The ledger as it stands, for questions by position and for petgraph's algorithms.
     pub fn view(&self) -> Result<View> {
@@ -110,8 +118,9 @@ impl Ledger {
     /// The records that match, oldest first. A hidden or erased body matches no subject or label.
     /// `options` gives the limit, the page and the moment.
     pub fn find(&self, filter: &Filter, options: &WalkOptions) -> Result<Chain> {
-        check_filter(filter)?;
-        Ok(self.narrowed_view(options)?.find(filter, options)?)
+        let view = self.narrowed_view(options)?;
+        let filter = prepare(&view, filter)?;
+        Ok(view.find(&filter, options)?)
     }
 
     /// Appends the JSON of [`find`](Self::find) in one pass and in constant memory: `drain` is shown
@@ -123,20 +132,19 @@ impl Ledger {
         out: &mut Vec<u8>,
         drain: impl FnMut(&mut Vec<u8>) -> Result<(), E>,
     ) -> Result<(), E> {
-        check_filter(filter)?;
-        self.narrowed_view(options)?.write_found(filter, options, out, drain)
+        let view = self.narrowed_view(options)?;
+        view.write_found(&*prepare(&view, filter)?, options, out, drain)
     }
 
     /// The records that match, at depth 0, and all that derives from any of them.
     pub fn impact_of(&self, filter: &Filter, options: &WalkOptions) -> Result<Chain> {
-        check_filter(filter)?;
         if filter.is_empty() {
             return Err(Error::Invalid(
                 "give an id, or a filter that chooses the records to start from".into(),
             ));
         }
         let view = self.narrowed_view(options)?;
-        let starts = view.matches(filter)?;
+        let starts = view.matches(&*prepare(&view, filter)?)?;
         Ok(view.impact_of(starts, options)?)
     }
 

@@ -24,7 +24,7 @@ pub(crate) fn raw(json: &str) -> Result<&RawValue, Fault> {
 }
 
 /// A text too long for a label or a subject is represented by its hash.
-pub(crate) fn label(text: &str) -> Cow<'_, str> {
+pub fn label(text: &str) -> Cow<'_, str> {
     match text.len() {
         0..=limits::NAME_BYTES => text.into(),
         _ => Hash::of(&[text.as_bytes()]).to_string().into(),

@@ -1,6 +1,7 @@
 //! Search by subject, producer, kind, label and time.
 
 use std::{
+    collections::BTreeSet,
     ops::{Range, RangeInclusive},
     str::FromStr,
 };
@@ -49,6 +50,9 @@ pub struct Filter {
     pub since: Option<Micros>,
     /// Produced at or before this instant.
     pub until: Option<Micros>,
+    /// These records, in order, match whatever the conditions say.
+    #[doc(hidden)]
+    pub also: Vec<Seq>,
 }
 
 impl Filter {
@@ -68,6 +72,9 @@ impl Filter {
     /// The log has the last word: index keys can collide, and a hidden body matches nothing.
     #[inline]
     fn accepts(&self, record: &RecordRef<'_>) -> bool {
+        if self.also.binary_search(&record.stamp.seq).is_ok() {
+            return true;
+        }
         let (header, body) = (&record.stated.header, &record.body);
         let (kind, span) = (
             Kind::of(header.kind),
@@ -111,6 +118,31 @@ impl View {
         })?;
         list.finish(out);
         write_summary(out, list.count, next.is_some(), next);
+        Ok(())
+    }
+
+    /// Shows `visit` the records before `end` that match, newest first, for as long as it returns `true`.
+    pub fn for_each_latest<E: From<Error>>(
+        &self,
+        filter: &Filter,
+        end: Seq,
+        mut visit: impl FnMut(&RecordRef<'_>) -> Result<bool, E>,
+    ) -> Result<(), E> {
+        let (end, mut bounds) = (end.min(self.horizon), vec![0]);
+        while let Some(start) = bounds.last().filter(|start| **start < end) {
+            bounds.push(self.snapshot.run_end(*start)?.min(end));
+        }
+        let (search, mut reader) = (Search::new(self, filter), self.reader());
+        for run in bounds.windows(2).rev() {
+            let candidates: Vec<_> =
+                search.candidates(run[0]..run[1])?.into_iter().flatten().collect();
+            let show = |record: &RecordRef<'_>, _: &Marks| {
+                if filter.accepts(record) { visit(record) } else { Ok(true) }
+            };
+            if !reader.for_each(candidates.into_iter().rev(), show)? {
+                break;
+            }
+        }
         Ok(())
     }
 
@@ -177,10 +209,11 @@ struct Search<'a> {
     /// And under one of these kinds, if there are any.
     kinds: Vec<u32>,
     times: Option<RangeInclusive<u32>>,
+    also: &'a [Seq],
 }
 
 impl<'a> Search<'a> {
-    fn new(view: &'a View, filter: &Filter) -> Self {
+    fn new(view: &'a View, filter: &'a Filter) -> Self {
         let identity = view.snapshot.identity();
         let mut kinds: Vec<_> =
             filter.kinds.iter().map(|kind| identity.index_key(0, kind)).collect();
@@ -197,16 +230,29 @@ impl<'a> Search<'a> {
             snapshot: &view.snapshot,
             required: required.collect(),
             kinds,
+            also: &filter.also,
             times: filter.has_times().then(|| time_keys(filter.since, filter.until)),
         }
     }
 
-    /// Those of `records`, which lie in one run, that the index cannot rule out, in order. The
-    /// condition with the fewest postings leads, and the others are looked up.
+    /// Those of `records`, which lie in one run, that the index cannot rule out, in order.
+    #[inline]
     fn candidates(
         &self,
-        mut records: Range<Seq>,
+        records: Range<Seq>,
     ) -> Result<Option<Box<dyn Iterator<Item = Seq> + 'a>>> {
+        let filed = self.filed(records.clone())?;
+        if self.also.is_empty() {
+            return Ok(filed);
+        }
+        let also = self.also.iter().copied().filter(|seq| records.contains(seq));
+        Ok(Some(Box::new(
+            filed.into_iter().flatten().chain(also).collect::<BTreeSet<_>>().into_iter(),
+        )))
+    }
+
+    /// The condition with the fewest postings leads, and the others are looked up.
+    fn filed(&self, mut records: Range<Seq>) -> Result<Option<Box<dyn Iterator<Item = Seq> + 'a>>> {
         let (snapshot, beside) = (self.snapshot, records.start);
         let times = self
             .times

@@ -45,6 +45,8 @@ pub enum Topic<'a> {
     Action(Action),
     /// Those records of an action that hold this fingerprint, or name this producer.
     Naming(Action, &'a str),
+    /// The imported records, which have no action, that hold this fingerprint.
+    Holding(&'a str),
     /// The source documents that declare a prefix.
     Prefix(&'a str),
     /// The records that supersede another.
@@ -60,6 +62,7 @@ impl Topic<'_> {
         let (first, second) = match self {
             Self::Action(action) => (action.name(), ""),
             Self::Naming(action, name) => (action.name(), name),
+            Self::Holding(fingerprint) => ("holding", fingerprint),
             Self::Prefix(prefix) => ("prefix", prefix),
             Self::Successors => ("successors", ""),
             Self::DamagedBodies => ("damaged", ""),
@@ -221,6 +224,8 @@ fn index_control(control: &Control, seq: Seq, identity: &Identity, run: &mut Run
             .iter()
             .chain(&control.producer)
             .for_each(|name| post(Topic::Naming(action, name)));
+    } else if let Some(fingerprint) = &control.fingerprint {
+        post(Topic::Holding(fingerprint));
     }
     control.prefixes.iter().for_each(|(prefix, _)| post(Topic::Prefix(prefix)));
 }

@@ -1,7 +1,7 @@
 //! What later records say of an earlier one. Nothing is ever updated, so this is all its state.
 
 use whyledger_ledger::Result;
-use whyledger_schema::{Action, Kind, Seq, Visibility, cgp::frame_stem};
+use whyledger_schema::{Action, Control, Kind, Seq, Visibility, cgp::frame_stem};
 
 use crate::{SeqSet, Topic, View, layout::MARKS};
 
@@ -79,6 +79,28 @@ impl View {
             sources.extend(self.control(seq)?.source);
         }
         Ok(sources.iter().collect())
+    }
+
+    /// The records that the imported document `source` describes, in order; none if it is no
+    /// document. They, or the notes that name them, follow it in its commit.
+    pub fn described_by(&self, source: Seq) -> Result<Vec<Seq>> {
+        let (document, mut described) = (self.entry(source)?, SeqSet::default());
+        let following = if document.control()?.document { source + 1..self.size() } else { 0..0 };
+        for entry in following.map(|seq| self.entry(seq)) {
+            let entry = entry?;
+            if entry.recorded_at != document.recorded_at {
+                break;
+            }
+            match entry.control()? {
+                control if control.source != Some(source) => {}
+                Control { action: Some(Action::Describe), targets, .. } => {
+                    described.extend(targets)
+                }
+                Control { action: None, .. } => described.extend([entry.seq]),
+                _ => {}
+            }
+        }
+        Ok(described.iter().collect())
     }
 
     /// The records that supersede or target any of these sorted ones, in order.

@@ -161,6 +161,7 @@ impl View {
             let is_match = match topic {
                 Topic::Action(action) => control.action == Some(action),
                 Topic::Naming(action, name) => control.action == Some(action) && names(name),
+                Topic::Holding(name) => control.action.is_none() && names(name),
                 Topic::Prefix(name) => control.prefixes.iter().any(|(prefix, _)| prefix == name),
                 Topic::Successors | Topic::DamagedBodies | Topic::Versions(_) => false,
             };

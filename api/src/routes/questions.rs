@@ -99,6 +99,7 @@ pub(super) fn filter(params: &Params, kind: &Param) -> Result<Filter, Problem> {
         labels: params.all(&LABEL)?,
         since: params.instant(&SINCE, whyledger::time::earliest)?,
         until: params.instant(&UNTIL, whyledger::time::latest)?,
+        ..Filter::default()
     })
 }
 

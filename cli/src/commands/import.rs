@@ -18,7 +18,7 @@ use crate::{
 
 #[derive(Args)]
 struct Inputs {
-    /// Files, or folders whose .json, .jsonl and .ndjson files are read; - is standard input
+    /// Files, or folders whose JSON files are read; - is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The format [default: told from the content]
@@ -71,14 +71,17 @@ impl Import {
         files::check_present(&self.inputs.files)?;
         let (ledger, progress, mut total) =
             (context.writable_ledger()?, Progress::start("Importing"), Imported::default());
+        let mut importer = ledger.importer();
         let outcome = self.inputs.for_each(|name, input, options| {
             let provider = self.provider.clone();
-            let mut imported = ledger.import(input, ImportOptions { provider, ..options })?;
+            let mut imported = importer.add(input, ImportOptions { provider, ..options })?;
             imported.notes.iter_mut().for_each(|note| *note = format!("{name}: {note}"));
             total.add(imported);
             progress.set(total.appended + total.duplicates);
             Ok(())
         });
+        // The files before one that fails are stored.
+        let outcome = importer.finish().map(|imported| total.add(imported)).and(outcome);
         drop(progress);
         let report = ImportReport { total, ending: Ending::of(&outcome) };
         context.print(&report, |out, ImportReport { total, .. }| {

@@ -32,7 +32,6 @@ fn check_is_strict_where_import_forgives_and_needs_no_ledger() {
     assert!(shell.text("telemetry usage").contains("1  news.example (not registered)"));
     shell.write("stored.json", shell.text(&format!("telemetry session {SHOWN}")));
     assert_eq!(shell.text("check stored.json").trim(), "Checked 1 file: 0 faults.");
-    assert_eq!(shell.json("import stored.json")["appended"], 0);
     assert_eq!(shell.outcome(&format!("telemetry resolve {TOKEN}")).0, 1);
 }
 

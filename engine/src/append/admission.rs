@@ -39,6 +39,8 @@ pub(crate) struct Admission<'t, 'a> {
     /// Whose batch is being admitted.
     pub access: Arc<Access>,
     pub sealer: Sealer,
+    /// Whether inferred parents are the importer's own guesses, which are no ground for a gap.
+    pub forgives_guesses: bool,
     /// What staged records say of others, which the view does not know yet. Each value starts
     /// with the staged record that says it.
     successors: HashMap<Seq, Seq>,
@@ -65,6 +67,7 @@ impl<'t, 'a> Admission<'t, 'a> {
         let log = &shared.log;
         Self {
             refusals: &shared.refusals,
+            forgives_guesses: false,
             has_producer_keys: None,
             producer_keys: HashMap::default(),
             signatures: HashMap::default(),

@@ -6,7 +6,9 @@ use whyledger_formats::cgp::{
     serve::{Uris, frame_kind},
     types::ContextQuery,
 };
+use whyledger_formats::telemetry::{self, EventType};
 use whyledger_query::{Direction, Filter, SeqSet, View, Walk};
+use whyledger_schema::cgp::FrameVerdict;
 use whyledger_schema::{
     BodyState, Control, Kind, RecordRef, Seq,
     time::{self, Micros},
@@ -49,6 +51,9 @@ impl Search<'_> {
             && !Kind::of(header.kind).is_bookkeeping()
             // A source document only repeats the records that were made of it.
             && !is_document(record.control)
+            // Signing these would vouch for a forgery, or hand out a conversation.
+            && !is_unverified(record.control)
+            && header.kind != telemetry::kind_of(Some(EventType::TurnStarted))
             && (kinds.is_empty() || kinds.contains(&frame_kind(header.kind)))
             && self.as_of.is_none_or(|as_of| produced_at().is_none_or(|at| at <= as_of))
     }
@@ -154,4 +159,12 @@ fn fill_lower_case(record: &RecordRef<'_>, text: &mut String) {
         }
     }
     if text.is_ascii() { text.make_ascii_lowercase() } else { *text = text.to_lowercase() }
+}
+
+fn is_unverified(control: &str) -> bool {
+    let judged =
+        control.contains("\"frame\"").then(|| Control::parse(control).ok()?.frame).flatten();
+    judged.is_some_and(|judged| {
+        judged.verdict != FrameVerdict::Valid || judged.content_matches != Some(true)
+    })
 }

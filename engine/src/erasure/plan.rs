@@ -74,7 +74,12 @@ impl Plan {
         };
 
         direct.iter().try_for_each(|seq| planner.consider(*seq, false))?;
-        Walk::new(direct, Direction::Down)
+        // Another record's erasure takes a document and not the rest of its records; its own offers them.
+        let described = match target {
+            Target::Id(_) => view.described_by(direct[0])?,
+            Target::Subject(_) => Vec::new(),
+        };
+        Walk::new(direct.into_iter().chain(described), Direction::Down)
             .reach(view)?
             .iter()
             .try_for_each(|seq| planner.consider(seq, true))?;

@@ -6,7 +6,7 @@ use whyledger_schema::{Action, BodyState, Kind, Seq, Signal, Visibility, time};
 
 use crate::{
     Error, Result, Scope,
-    questions::{check_filter, resolve},
+    questions::{check_filter, prepare, resolve},
 };
 
 /// Which records an export holds. A partial one also holds the records that supersede them, and a
@@ -113,9 +113,11 @@ impl Selection {
                 (Scope::Why, Some(root), ancestry(vec![root])?)
             }
             Self::Matching(filter) if filter.subject.is_some() => {
-                (Scope::Selection, None, ancestry(view.matches(filter)?)?)
+                (Scope::Selection, None, ancestry(view.matches(&*prepare(view, filter)?)?)?)
             }
-            Self::Matching(filter) => (Scope::Selection, None, view.matches(filter)?),
+            Self::Matching(filter) => {
+                (Scope::Selection, None, view.matches(&*prepare(view, filter)?)?)
+            }
         };
         let matches_nothing = chosen.iter().next().is_none();
         let chosen = with_attachments(view, &chosen, is_bundle)?;

@@ -90,6 +90,7 @@ impl Joiner<'_, '_, '_> {
             let id = self.admission.transaction.id(link.parent)?.to_owned();
             let is_beside = |seq: &Seq| components.get(seq) == components.get(&link.child);
             match self.derives_from(link.parent, link.child, is_beside)? {
+                true if self.is_guess(&link) => {}
                 true => self.note_absent(link.child, &id, GapCode::Cycle)?,
                 false => self.link(&link, &id)?,
             }
@@ -156,6 +157,10 @@ impl Joiner<'_, '_, '_> {
         Ok(children)
     }
 
+    fn is_guess(&self, link: &Link) -> bool {
+        link.is_inferred && self.admission.forgives_guesses
+    }
+
     fn link(&mut self, link: &Link, id: &str) -> Result<()> {
         let Link { child, parent, source, is_inferred, closes } = *link;
         let rationale = "A later document gives a parent";
@@ -172,7 +177,9 @@ impl Joiner<'_, '_, '_> {
         };
         self.admission.write_own(&signal, control)?;
         self.write_gaps()?;
-        self.admission.check_late_parent(child, parent)?;
+        if !self.is_guess(link) {
+            self.admission.check_late_parent(child, parent)?;
+        }
         self.linked.entry(child).or_default().push(parent);
         self.imported.appended += 1;
         Ok(())

@@ -16,7 +16,7 @@ pub(crate) use self::{
     joiner::{Joiner, document_id},
     links::Link,
 };
-use crate::{Error, Ledger, Result, access::Right, cgp::ImportedFrame, text};
+use crate::{Error, Ledger, Result, access::Right, cgp::ImportedFrame, openlineage::Dated, text};
 
 /// An input is held in memory whole.
 const INPUT_BYTES: usize = 1 << 30;
@@ -84,24 +84,63 @@ pub fn check(input: impl Read, options: impl Into<ImportOptions>) -> Result<Opti
     })
 }
 
-impl Ledger {
-    /// Imports one document, an array of them, or NDJSON. If any breaks the rules of its format,
-    /// none is stored. Importing the same again adds nothing.
-    pub fn import(&self, input: impl Read, options: impl Into<ImportOptions>) -> Result<Imported> {
-        self.require(Right::Append)?;
-        let (bytes, options) = (read(input)?, options.into());
-        let Some(input) = select(&bytes, &options).map_err(|fault| self.refuse(vec![fault]))?
+/// Imports several inputs. Their OpenLineage events wait until it is [finished](Self::finish), and
+/// are then stored in order of time, whatever their files are called.
+#[must_use = "OpenLineage events are stored only by `finish`"]
+pub struct Importer<'a> {
+    ledger: &'a Ledger,
+    events: Vec<Dated>,
+    waiting_bytes: usize,
+}
+
+impl Importer<'_> {
+    /// Takes one input as [`Ledger::import`] does, and tells what has been stored by that.
+    pub fn add(&mut self, input: impl Read, options: impl Into<ImportOptions>) -> Result<Imported> {
+        let (ledger, options) = (self.ledger, options.into());
+        ledger.require(Right::Append)?;
+        let bytes = read(input)?;
+        let Some(input) = select(&bytes, &options).map_err(|fault| ledger.refuse(vec![fault]))?
         else {
             let notes = vec!["passed over: it is in no format that can be imported".into()];
             return Ok(Imported { notes, ..Imported::default() });
         };
         match input.format {
-            Format::OpenLineage => self.import_openlineage(&input),
-            Format::Prov => self.import_prov(&input),
-            Format::Telemetry => Ok(self.import_telemetry(&input)?.imported),
-            Format::Cgp => self.import_cgp(&input, options.provider.as_deref()),
+            Format::Prov => ledger.import_prov(&input),
+            Format::Cgp => ledger.import_cgp(&input, options.provider.as_deref()),
+            Format::Telemetry => Ok(ledger.import_telemetry(&input)?.imported),
+            Format::OpenLineage => {
+                self.events.extend(ledger.seal_events(&input)?);
+                self.waiting_bytes += bytes.len();
+                if self.waiting_bytes < INPUT_BYTES {
+                    Ok(Imported::default())
+                } else {
+                    self.finish()
+                }
+            }
             format => Err(Error::Invalid(format!("{format} cannot be imported"))),
         }
+    }
+
+    /// Stores what is waiting.
+    pub fn finish(&mut self) -> Result<Imported> {
+        self.waiting_bytes = 0;
+        self.ledger.commit_events(std::mem::take(&mut self.events))
+    }
+}
+
+impl Ledger {
+    /// Imports one document, an array of them, or NDJSON. If any breaks the rules of its format,
+    /// none is stored. Importing the same again adds nothing.
+    pub fn import(&self, input: impl Read, options: impl Into<ImportOptions>) -> Result<Imported> {
+        let mut importer = self.importer();
+        let mut imported = importer.add(input, options)?;
+        imported.add(importer.finish()?);
+        Ok(imported)
+    }
+
+    /// Starts to import several inputs, such as the files of a folder.
+    pub fn importer(&self) -> Importer<'_> {
+        Importer { ledger: self, events: Vec::new(), waiting_bytes: 0 }
     }
 
     /// Records the refusal of an input, and gives the error for its sender.

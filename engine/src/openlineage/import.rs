@@ -10,7 +10,7 @@ use whyledger_formats::{
     openlineage::{self, ADAPTER, Event},
 };
 use whyledger_ledger::{Sealed, Sealer};
-use whyledger_schema::{Author, Code, Fault, Seq, Visibility, json, limits};
+use whyledger_schema::{Author, Fault, Seq, Visibility, json, limits, time::Micros};
 
 use super::{
     catalogs::{Slot, UNSAVED_ROWS},
@@ -54,6 +54,9 @@ pub struct FailedEvent {
     pub retriable: bool,
 }
 
+/// An event that is ready to be stored, after its time.
+pub(crate) type Dated = (Micros, Sealed);
+
 /// A request's events, and then how many of them were new.
 struct Request {
     token: Option<Seq>,
@@ -69,29 +72,26 @@ pub(crate) struct Waiting(Mutex<Vec<Arc<Request>>>);
 const SHARED_BYTES: usize = 1 << 20;
 
 impl Ledger {
-    pub(crate) fn import_openlineage(&self, input: &Input<'_>) -> Result<Imported> {
+    pub(crate) fn seal_events(&self, input: &Input<'_>) -> Result<Vec<Dated>> {
         let mut sealer = Sealer::new(self.origin());
-        let events = input.read_each(|json| self.seal_event(json, &mut sealer));
-        self.commit_all(&events.map_err(|faults| self.refuse(faults))?)
+        input
+            .read_each(|json| self.seal_event(json, &mut sealer))
+            .map_err(|faults| self.refuse(faults))
     }
 
     /// Takes an event as an OpenLineage client sends it, and tells whether it was new. Events from
     /// several threads share a sync.
     pub fn receive_event(&self, json: &[u8]) -> Result<bool> {
         self.require(Right::Append)?;
-        let (bytes, mut sealer) = (import::read(json)?, Sealer::new(self.origin()));
-        let events = import::split(&bytes, Some(Format::OpenLineage))
-            .map_err(|fault| vec![fault])
-            .and_then(|input| input.read_each(|json| self.seal_event(json, &mut sealer)))
-            .map_err(|faults| self.refuse(faults))?;
+        let bytes = import::read(json)?;
+        let input = import::split(&bytes, Some(Format::OpenLineage));
+        let events = self.seal_events(&input.map_err(|fault| self.refuse(vec![fault]))?)?;
         if bytes.len() > SHARED_BYTES {
-            return Ok(self.commit_all(&events)?.appended > 0);
+            return Ok(self.commit_events(events)?.appended > 0);
         }
-        Ok(self.commit_shared(Request {
-            token: self.access.token,
-            events,
-            outcome: Mutex::default(),
-        })? > 0)
+        let events = events.into_iter().map(|(_, event)| event).collect();
+        let request = Request { token: self.access.token, events, outcome: Mutex::default() };
+        Ok(self.commit_shared(request)? > 0)
     }
 
     /// Takes a JSON array of events. Unlike an import, it stores the sound ones and reports the rest.
@@ -113,13 +113,13 @@ impl Ledger {
                 }
             }
         }
-        self.commit_all(&events)?;
+        let (received, successful) = (values.len(), events.len());
+        self.commit_events(events)?;
         if !faults.is_empty()
             && let error @ Error::Log(_) = self.refuse(faults)
         {
             return Err(error);
         }
-        let (received, successful) = (values.len(), events.len());
         Ok(BatchReport {
             status: if received == successful { "success" } else { "partial_success" },
             summary: BatchSummary { received, successful, failed: received - successful },
@@ -127,30 +127,28 @@ impl Ledger {
         })
     }
 
-    /// A token may send what the importer may write, or else only the events of its own jobs.
-    fn seal_event(&self, json: &str, sealer: &mut Sealer) -> Result<Sealed, Vec<Fault>> {
+    fn seal_event(&self, json: &str, sealer: &mut Sealer) -> Result<Dated, Vec<Fault>> {
         let read = || {
             let event = Event::read(json)?;
-            let job = event.producer()?;
-            if !self.access.may_write_as(ADAPTER) && !self.access.may_write_as(job.as_str()) {
-                let job = json::excerpt(job.as_str());
-                let why = format!("this token may write neither as \"{ADAPTER}\" nor as {job}");
-                return Err(Fault::new(Code::Forbidden, "/job", why));
-            }
-            openlineage::event_signal(&event)
+            staging::check_sender(&self.access, event.producer()?.as_str(), "/job")?;
+            Ok::<_, Fault>((event.at(), openlineage::event_signal(&event)?))
         };
-        let signal =
-            read().map_err(|fault| vec![fault])?.id(document_id(self.log().identity(), json));
+        let (at, signal) = read().map_err(|fault| vec![fault])?;
+        let signal = signal.id(document_id(self.log().identity(), json));
         let whole = |fault: Fault| Fault::new(fault.code, "", fault.message);
         let draft = signal.to_draft(Author::Importer);
-        Ok(sealer.seal(draft.map_err(|faults| faults.into_iter().map(whole).collect::<Vec<_>>())?))
+        let draft = draft.map_err(|faults| faults.into_iter().map(whole).collect::<Vec<_>>())?;
+        Ok((at, sealer.seal(draft)))
     }
 
-    fn commit_all(&self, events: &[Sealed]) -> Result<Imported> {
+    /// Commits events in order of time, since a run is bound to the versions known by then.
+    pub(crate) fn commit_events(&self, mut events: Vec<Dated>) -> Result<Imported> {
+        events.sort_by_key(|(at, _)| *at);
         let mut imported = Imported::default();
-        for part in commits(events, |event| event.size_bytes()) {
+        let events: Vec<_> = events.iter().map(|(_, event)| event).collect();
+        for part in commits(&events, |event| event.size_bytes()) {
             let mut slot = self.shared.catalogs.of(Visibility::Restricted).write();
-            imported.add(self.recording(self.commit(&mut slot, &Vec::from_iter(part)))?.0);
+            imported.add(self.recording(self.commit(&mut slot, part))?.0);
         }
         Ok(imported)
     }
@@ -195,7 +193,9 @@ impl Ledger {
             let view = joiner.admission.view.clone();
             are_new = slot.mending(&view, |catalog| {
                 joiner.start_over();
-                with_keyer(&view, |keyer| staging::stage(joiner, catalog, keyer, events))
+                with_keyer(&view, |keyer| {
+                    staging::stage(joiner, catalog, keyer, events, &self.access)
+                })
             })?;
             Ok(())
         });

@@ -9,7 +9,10 @@ use whyledger_formats::openlineage::{ADAPTER, Damaged, Keyer, RUN_KIND, RUN_LABE
 pub use whyledger_formats::openlineage::{Cursor, State, answers::*};
 use whyledger_query::{Filter, Label, View};
 
-pub(crate) use self::{catalogs::Catalogs, import::Waiting};
+pub(crate) use self::{
+    catalogs::Catalogs,
+    import::{Dated, Waiting},
+};
 pub use self::{
     import::{BatchReport, BatchSummary, FailedEvent},
     questions::{ColumnOptions, PAGE_RUNS},

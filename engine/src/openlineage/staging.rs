@@ -1,16 +1,26 @@
 //! Stages events, and the runs, versions and edges that they call for.
 
 use foldhash::{HashMap, HashSet};
-use whyledger_formats::openlineage::{self, Catalog, Edge, Event, Keyer, Mark, Plan};
+use whyledger_formats::openlineage::{self, ADAPTER, Catalog, Edge, Event, Keyer, Mark, Plan};
 use whyledger_ledger::{Entries, Sealed};
-use whyledger_schema::{Control, Seq, Visibility};
+use whyledger_schema::{Code, Control, Fault, Seq, Visibility, json::excerpt};
 
 use super::Trouble;
 use crate::{
     Result,
+    access::Access,
     append::parents_first,
     import::{Joiner, Link},
 };
+
+/// A token may send what the importer may write, or else only what is about its own jobs and runs.
+pub(super) fn check_sender(sender: &Access, job: &str, pointer: &str) -> Result<(), Fault> {
+    if sender.may_write_as(ADAPTER) || sender.may_write_as(job) {
+        return Ok(());
+    }
+    let why = format!("this token may write neither as \"{ADAPTER}\" nor as {}", excerpt(job));
+    Err(Fault::new(Code::Forbidden, pointer, why))
+}
 
 /// Stages the events that are new, and tells which were.
 pub(super) fn stage(
@@ -18,11 +28,13 @@ pub(super) fn stage(
     catalog: &mut Catalog,
     keyer: Keyer<'_>,
     sealed: &[&Sealed],
+    sender: &Access,
 ) -> Result<Vec<bool>, Trouble> {
     let events = sealed
         .iter()
         .map(|record| Event::read(record.body().value))
         .collect::<Result<Vec<_>, _>>()?;
+    joiner.admission.forgives_guesses = true;
     let (mut plan, mut are_new) = (Plan::default(), Vec::new());
     for (record, event) in sealed.iter().zip(&events) {
         are_new.push(joiner.find(record.id())?.is_none());
@@ -33,6 +45,11 @@ pub(super) fn stage(
         let ids = event.describes(keyer);
         let known =
             ids.iter().filter_map(|id| joiner.find(id).transpose()).collect::<Result<Vec<_>>>()?;
+        if let Some(run) =
+            ids.first().map(|id| joiner.admission.transaction.find(id)).transpose()?.flatten()
+        {
+            check_sender(sender, run.header.producer, "/run/runId")?;
+        }
         let seq = if joiner.level_of(&known)? == Visibility::default() {
             joiner.keep_sealed(record, &known)?
         } else {

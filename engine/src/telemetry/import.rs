@@ -5,17 +5,20 @@ use std::collections::{BTreeSet, hash_map::Entry};
 use foldhash::{HashMap, HashSet};
 use whyledger_formats::{
     Input,
-    telemetry::{self, ADAPTER, Document, Event, Joins, SESSION},
+    telemetry::{self, ADAPTER, CANDIDATES, Document, Event, Joins, SESSION},
 };
 use whyledger_ledger::Entries;
-use whyledger_query::SeqSet;
+use whyledger_query::{SeqSet, View};
 use whyledger_schema::{Code, Control, Fault, GapCode, Place, Seq};
 
-use super::{Received, gather, labelled};
+use super::{Received, fingerprint, labelled, sessions::agents_of};
 use crate::{
-    Ledger, Result,
+    Error, Ledger, Result,
     import::{Joiner, Link, commits, located},
 };
+
+/// How many stored events under one key an arrival is held against: the latest.
+const RELATIVES: usize = 1000;
 
 impl Ledger {
     pub(crate) fn import_telemetry(&self, input: &Input<'_>) -> Result<Received> {
@@ -49,9 +52,18 @@ impl Ledger {
         if self.access.may_write_as(ADAPTER) {
             return Ok(None);
         }
-        let mut agents = BTreeSet::from_iter(document.sender.agent.clone());
+        let mut agents = BTreeSet::from_iter(
+            document.sender.agent.as_deref().map(|agent| telemetry::label(agent).into()),
+        );
         if let Some(session) = &document.sender.session {
-            agents.extend(super::sessions::agents_of(&self.omniscient_view()?, session)?);
+            agents.extend(agents_of(&self.omniscient_view()?, session)?);
+        }
+        let is_owners = |json| Event::read(json, Default::default()).is_owners_side();
+        if let Some(index) = document.events().into_iter().position(is_owners) {
+            let why = format!(
+                "only a token that may write as \"{ADAPTER}\" reports for an origin or an edge"
+            );
+            return Ok(Some(Fault::new(Code::Forbidden, document.pointer_to(index), why)));
         }
         let is_its_own = |agent: &String| self.access.may_write_as(&format!("agent:{agent}"));
         let why = format!(
@@ -82,6 +94,10 @@ struct Graph {
     repeats: Vec<(Seq, Vec<usize>)>,
     /// Whether each session was in the ledger before this commit.
     sessions: HashMap<String, bool>,
+    /// The sessions and agents that have been named together.
+    agents: HashSet<(String, String)>,
+    /// The stored events that have all the inferred parents that they may.
+    full: SeqSet,
     links: Vec<Link>,
 }
 
@@ -134,7 +150,23 @@ impl Graph {
                 (None, None) => new.push((id, event, document.pointer_to(index))),
             }
         }
-        let source = joiner.keep_document(document.signal()?, &id, Control::default(), &known)?;
+        let mut holds_erased = false;
+        for seq in &known {
+            holds_erased |= joiner.admission.stored_marks(*seq)?.erasure.is_some();
+        }
+        let emptied = holds_erased.then(|| document.emptied());
+        joiner.imported.notes.extend(
+            holds_erased.then(|| {
+                "a document is kept without its events, since one of them was erased".into()
+            }),
+        );
+        let control = self.name_agent(&joiner.admission.view, document)?;
+        let source = joiner.keep_document(
+            emptied.as_ref().unwrap_or(document).signal()?,
+            &id,
+            control,
+            &known,
+        )?;
         joiner.imported.duplicates += (known.len() + repeated.len()) as u64;
         self.repeats.push((source, repeated));
         for (id, event, pointer) in new {
@@ -143,6 +175,25 @@ impl Graph {
             self.arrivals.push(Arrival { id, source, place, pointer });
         }
         self.take_session(joiner, document, source)
+    }
+
+    /// The control section of a document, which says whose the session is if it is the first to.
+    fn name_agent(&mut self, view: &View, document: &Document) -> Result<Control> {
+        let (Some(session), Some(agent)) = (&document.sender.session, &document.sender.agent)
+        else {
+            return Ok(Control::default());
+        };
+        let agent = telemetry::label(agent);
+        if !self.agents.insert((session.clone(), agent.to_string()))
+            || agents_of(view, session)?.contains(&*agent)
+        {
+            return Ok(Control::default());
+        }
+        Ok(Control {
+            fingerprint: Some(fingerprint(view, "agents", session)),
+            producer: Some(format!("agent:{agent}")),
+            ..Control::default()
+        })
     }
 
     fn take_session(
@@ -192,13 +243,20 @@ impl Graph {
             };
             let searches: Vec<_> = event.searches().filter(could_find).collect();
             for labels in searches.into_iter().filter(|labels| searched.insert(labels.clone())) {
-                let found = gather(&joiner.admission.view, &labelled(labels), |record| {
-                    loaded.insert(record.stamp.seq).then(|| Event::of_record(record)).flatten()
+                let mut room = RELATIVES;
+                joiner.admission.view.for_each_latest(&labelled(labels), Seq::MAX, |record| {
+                    let seq = record.stamp.seq;
+                    if let Some(event) =
+                        loaded.insert(seq).then(|| Event::of_record(record)).flatten()
+                    {
+                        self.events.push(event);
+                        self.seqs.push(seq);
+                        self.full
+                            .extend((record.inferred_parents.len() >= CANDIDATES).then_some(seq));
+                    }
+                    room -= 1;
+                    Ok::<_, Error>(room > 0)
                 })?;
-                for (seq, event) in found {
-                    self.events.push(event);
-                    self.seqs.push(seq);
-                }
             }
             next += 1;
         }
@@ -214,7 +272,9 @@ impl Graph {
             let (event, Arrival { id, source, place, pointer }) =
                 (&self.events[index], &self.arrivals[index]);
             let (mut signal, parents) = (event.signal()?.id(id), joins.parents(index));
-            let mut control = Control { source: Some(*source), ..Control::default() };
+            let gate = event.gate().map(|gate| fingerprint(&joiner.admission.view, "gate", gate));
+            let mut control =
+                Control { source: Some(*source), fingerprint: gate, ..Control::default() };
             for parent in &parents {
                 let seq = self.seqs[parent.index];
                 signal.provenance.derived_from.push(joiner.admission.transaction.id(seq)?.into());
@@ -227,7 +287,11 @@ impl Graph {
                 joiner.note_absent(child, &name, GapCode::Dangling)?;
             }
         }
-        for (event, index) in self.events[count..].iter().zip(count..) {
+        for (event, index) in self.events[count..]
+            .iter()
+            .zip(count..)
+            .filter(|(_, index)| !self.full.contains(self.seqs[*index]))
+        {
             let (child, name) = (self.seqs[index], event.named_parent());
             let closes = name
                 .map(|name| joiner.gap_for(child, &name, GapCode::Dangling))

@@ -7,7 +7,7 @@ use whyledger_formats::telemetry::{self, ADAPTER, Event, EventType, Owners, Owne
 use whyledger_query::{Filter, View, WalkOptions};
 use whyledger_schema::{Seq, json::excerpt, time::Micros};
 
-use super::{gather, registry};
+use super::{gather, registry, sessions::agents_of};
 use crate::{Error, Ledger, Result, Right};
 
 /// A span of time, both ends included; an end that is missing is open.
@@ -26,7 +26,7 @@ pub struct OwnedEvent {
     pub record: String,
     /// Its session.
     pub session_id: Option<String>,
-    /// The agent that its document names.
+    /// The agent that its document names, or else its session.
     pub agent_id: Option<String>,
     /// The SHA-256 of the token with which a destination reported it.
     pub ctx_token_hash: Option<String>,
@@ -68,9 +68,12 @@ impl Ledger {
     /// `period`. It counts occurrences, however many events report each.
     pub fn content_usage(&self, owner: Option<&str>, period: Period) -> Result<Usage> {
         let (view, owners, only) = self.report_for(owner)?;
-        let events = gather(&view, &content_events(period), |record| {
+        let mut filter = content_events(period);
+        filter.kinds.push(telemetry::kind_of(Some(EventType::TurnStarted)).into());
+        let events = gather(&view, &filter, |record| {
             let event = Event::of_record(record)?;
-            only.is_none_or(|name| owners.of(&event).concerns(name)).then_some(event)
+            let is_wanted = only.is_none_or(|name| owners.of(&event).concerns(name));
+            (is_wanted || event.is(EventType::TurnStarted)).then_some(event)
         })?;
         let events: Vec<_> = events.into_iter().map(|(_, event)| event).collect();
         Ok(Usage::count(&events, &owners, only))
@@ -100,10 +103,11 @@ impl Ledger {
                     page.next.get_or_insert(record.stamp.seq);
                     return Ok(());
                 }
+                let of_session = sender.session.as_ref().map(|session| agents_of(&view, session)).transpose()?;
                 page.events.push(OwnedEvent {
                     record: record.stated.header.id.into(),
                     session_id: sender.session,
-                    agent_id: sender.agent,
+                    agent_id: sender.agent.or_else(|| of_session?.pop_first()),
                     ctx_token_hash: sender.token,
                     event: RawValue::from_string(json).unwrap_or_default(),
                 });

@@ -10,10 +10,10 @@ use whyledger_formats::{
     telemetry::{self, Event, Resolution, SESSION, Sender, Session, TOKEN},
 };
 use whyledger_ledger::random_bytes;
-use whyledger_query::{Filter, View};
+use whyledger_query::{Filter, Topic, View};
 use whyledger_schema::{Code, Fault, Time, json::excerpt};
 
-use super::{gather, labelled, registry};
+use super::{fingerprint, gather, labelled, registry};
 use crate::{Error, Imported, Ledger, Result, Right, import};
 
 /// All that is said of a `ctx_token` that is not resolved, whatever the reason.
@@ -43,10 +43,20 @@ fn events(view: &View, filter: &Filter) -> Result<Vec<Event>> {
     Ok(gather(view, filter, Event::of_record)?.into_iter().map(|(_, event)| event).collect())
 }
 
-/// The agents that a session's documents name.
+/// The agents that a session's documents have named, erased or not.
 pub(super) fn agents_of(view: &View, session: &str) -> Result<BTreeSet<String>> {
-    let agents = gather(view, &documents_of(session), |record| Sender::of_record(record)?.agent)?;
-    Ok(agents.into_iter().map(|(_, agent)| agent).collect())
+    let naming = view.actions(Topic::Holding(&fingerprint(view, "agents", session)))?;
+    Ok(naming
+        .into_iter()
+        .filter_map(|(_, control)| Some(control.producer?.strip_prefix("agent:")?.into()))
+        .collect())
+}
+
+/// Whether an event has been erased of which this is the [gate](Event::gate).
+fn has_lost(view: &View, gate: &str) -> Result<bool> {
+    let mut events =
+        view.candidates(Topic::Holding(&fingerprint(view, "gate", gate)), 0)?.into_iter();
+    events.try_fold(false, |found, seq| Ok(found || view.marks(seq)?.erasure.is_some()))
 }
 
 fn rebuild(view: &View, id: &str) -> Result<Session> {
@@ -121,12 +131,17 @@ impl Ledger {
         let session = Event::session_of_token(&holders, &hash).ok_or_else(unknown)?;
         let agents = agents_of(&all, session)?;
         let mut choices = agents.iter().map(|agent| registry::is_resolving(&all, agent));
-        if !choices.try_fold(!agents.is_empty(), |all, choice| choice.map(|is_on| all && is_on))? {
+        if has_lost(&all, &hash)?
+            || !choices
+                .try_fold(!agents.is_empty(), |all, choice| choice.map(|is_on| all && is_on))?
+        {
             return Err(unknown());
         }
         let is_turn = |event: &Event| !event.is_about_content();
         let mut known = events(&all, &of_session(session))?;
-        known.retain(is_turn);
+        // With a turn erased, its privacy level is not known, and so counts as minimal.
+        let knows_levels = !has_lost(&all, session)?;
+        known.retain(|event| is_turn(event) && knows_levels);
         known.extend(
             events(&view, &of_session(session))?.into_iter().filter(|event| !is_turn(event)),
         );

@@ -171,6 +171,7 @@ fn random_filter(rng: &mut Rng, records: usize) -> Filter {
             .collect(),
         since: sometimes(records).map(|index| at(index as i64 * 10) + index as i64 % 2),
         until: sometimes(records).map(|index| at(index as i64 * 10) - index as i64 % 2),
+        ..Filter::default()
     }
 }
 

@@ -369,6 +369,10 @@ fn an_event_that_cannot_be_placed_is_refused_by_its_place() {
     let grant = Grant { producers: vec!["tool:ns/job".into()], ..Grant::new(Role::Writer, None) };
     let confined = ledger.authenticate(&ledger.create_token(grant).unwrap().token).unwrap();
     send(&confined, run("job2", 0, &["a"], &["b"]));
+    send(&ledger, run("theirs1", 0, &[], &[]));
+    let mut intruder = event("FAIL", "theirs1", 9, &[], &[]);
+    intruder["job"] = json!(name("job"));
+    assert_eq!(refusal(confined.receive_event(intruder.to_string().as_bytes())), [Code::Forbidden]);
     assert_eq!(
         refusal(
             confined.receive_event(event("START", "other1", 0, &[], &[]).to_string().as_bytes())
@@ -646,4 +650,80 @@ fn events_from_many_threads_are_each_stored_once() {
         ("job10", "job9", 10, None)
     );
     assert_eq!(why(&ledger, &current(&ledger, &name("t"))).len(), 81);
+}
+
+#[test]
+fn a_streaming_run_gathers_any_number_of_inputs_and_is_read_while_it_runs() {
+    let ledger = one_by_one(run("backfill1", 0, &[], &["t"]));
+    let files: Vec<_> = (0..100).map(|number| format!("file{number:02}")).collect();
+    send(
+        &ledger,
+        files
+            .iter()
+            .zip(10..)
+            .map(|(file, second)| event("RUNNING", "stream1", second, &[file], &["t"])),
+    );
+    send(&ledger, [event("START", "report1", 200, &["t"], &[])]);
+    assert_eq!(read_by(&ledger, "report1"), set(["t@backfill1", "t@stream1?"]));
+    assert_eq!(read_by(&ledger, "stream1").len(), 100);
+    for (end, evidence) in [("OTHER", Evidence::Unfinished), ("FAIL", Evidence::Failed)] {
+        send(&ledger, [event(end, "stream1", 300, &[], &[])]);
+        assert_eq!(
+            (reached(&ledger, "t", Upstream), reached(&ledger, "file07", Downstream)),
+            (files.clone(), vec!["t".into()])
+        );
+        assert_eq!(
+            ledger.dataset_lineage(&name("t"), Upstream, None).unwrap().jobs[1].evidence,
+            evidence
+        );
+    }
+    let mut behind = ledger.lineage(ledger.run("report1").unwrap().run.id).unwrap();
+    assert!(behind.any(|record| record.unwrap().kind() == "openlineage.failure"));
+}
+
+#[test]
+fn the_importers_guesses_leave_no_gaps_and_a_crashed_writer_is_not_waited_for() {
+    let ledger = one_by_one([
+        event("START", "a1", 0, &["x"], &["y"]),
+        event("START", "b1", 500, &["y"], &["x"]),
+        event("COMPLETE", "a1", 600, &[], &[]),
+        event("COMPLETE", "b1", 601, &[], &[]),
+        event("START", "crash1", 700, &[], &["x"]),
+        event("START", "soon1", 800, &["x"], &[]),
+        event("START", "later1", 200_000, &["x"], &[]),
+    ]);
+    assert_eq!(ledger.gaps(&GapFilter::default()).unwrap().gaps, []);
+    assert_eq!((read_by(&ledger, "soon1"), read_by(&ledger, "later1")), (set([]), set(["x@b1"])));
+    send(&ledger, [event("RUNNING", "soon1", 900, &[], &[])]);
+    assert_eq!(read_by(&ledger, "soon1"), set(["x@b1"]));
+}
+
+#[test]
+fn files_are_imported_in_order_of_time_whatever_their_names() {
+    let (ledger, days) = (Fixture::new(), || (0..5).map(|day| (day, 100 * day)));
+    let reports = days().map(|(day, at)| run(&format!("report{day}"), at + 50, &["t"], &[]));
+    let mut importer = ledger.importer();
+    for events in reports.chain(days().map(|(day, at)| run(&format!("load{day}"), at, &[], &["t"])))
+    {
+        importer.add(ndjson(events).as_bytes(), None).unwrap();
+    }
+    importer.finish().unwrap();
+    assert_eq!(read_by(&ledger, "report3"), set(["t@load3"]));
+}
+
+#[test]
+fn an_event_takes_its_records_along_to_a_higher_level_and_offers_them_for_erasure() {
+    let mut sent = event("COMPLETE", "job1", 0, &["a"], &["b"]);
+    sent["job"]["facets"] = json!({"sql": {"query": "SELECT secret"}});
+    let ledger = one_by_one([sent]);
+    let kept = ledger.view().unwrap().id(1).unwrap().to_owned();
+    ledger.add([level_change("hide", &kept, "internal", "restricted")]);
+    assert!(
+        ledger
+            .lineage(current(&ledger, &name("b")))
+            .unwrap()
+            .all(|record| record.unwrap().visibility() == Visibility::Restricted)
+    );
+    let report = ledger.preview_erasure(&Target::Id(kept), EraseOptions::default()).unwrap();
+    assert!(report.derived.iter().any(|id| id.starts_with("sql:")));
 }

@@ -578,3 +578,81 @@ fn an_agents_token_sends_only_its_own_sessions() {
     );
     assert_eq!(document["events"], json!([funnel(10)[0]]));
 }
+
+#[test]
+fn erasure_brings_nothing_back_and_opens_no_gate() {
+    let ledger = Fixture::new();
+    let private = overlay(
+        turn("1", 8, "minimal"),
+        json!({"id": uuid(50), "type": "turn_completed", "x": "secret"}),
+    );
+    let other = event("grounded", 2, json!({"content_url": "https://other.example/"}));
+    let events = [&funnel(10)[..], &[turn("1", 0, "full"), private, other]].concat();
+    send(&ledger, &batch(1, &events));
+    let rival = event("engaged", 9, json!({"presentation_id": uuid(77), "ctx_token": TOKEN}));
+    ledger.set_token_resolution("bot", true).unwrap();
+    let erase =
+        |target| ledger.erase(&target, &reviewer(), "Asked", EraseOptions::default()).unwrap();
+    erase(Target::Id(uuid(50)));
+    assert_eq!(ledger.resolve_ctx_token(TOKEN).unwrap().other_counts, None);
+    let stranger = token(
+        &ledger,
+        Grant { producers: vec!["agent:other".into()], ..Grant::new(Role::Writer, None) },
+    );
+    let intruder = overlay(single(1, &events[1]), json!({"agent_id": "other"})).to_string();
+    assert_eq!(refusal(stranger.receive_telemetry(intruder.as_bytes())), [Code::Forbidden]);
+    assert_eq!(send(&ledger, &session(1, &events)).notes.len(), 1);
+    assert!(!bundle(&ledger, None).contains("secret"));
+
+    let hash = Hash::of(&[TOKEN.as_bytes()]).to_string();
+    send(
+        &ledger,
+        &single(3, &overlay(rival.clone(), json!({"ctx_token": null, "ctx_token_hash": hash}))),
+    );
+    assert!(ledger.resolve_ctx_token(TOKEN).is_ok());
+    send(&ledger, &single(2, &rival));
+    erase(Target::Subject(format!("session:{}", uuid(2))));
+    assert!(ledger.resolve_ctx_token(TOKEN).is_err());
+}
+
+#[test]
+fn a_url_finds_the_events_that_give_only_its_id_and_a_token_is_hashed_wherever_it_stands() {
+    let ledger = Fixture::new();
+    let (long, by_id) = (
+        format!("{PAGE}/{}", "x".repeat(2000)),
+        json!({"content_url": null, "content_id": "news:a"}),
+    );
+    send(&ledger, &single(1, &event("grounded", 1, by_id.clone())));
+    send(&ledger, &single(2, &event("grounded", 1, by_id)));
+    send(
+        &ledger,
+        &single(
+            1,
+            &event("cited", 2, json!({"id": uuid(1), "content_url": long, "content_id": "news:a"})),
+        ),
+    );
+    assert_eq!(
+        find(&ledger, Filter { labels: vec![Label("content".into(), long)], ..Filter::default() })
+            .len(),
+        2
+    );
+
+    let tail = &TOKEN[3..];
+    let data = json!({"query": {"ctx_token": ["ct_another_0123456789"]}, "next": format!("u%253Dct%5F{tail}"), "id": "product_0123456789abcdefgh0"});
+    send(&ledger, &from_outside(event("engaged", 3, json!({"data": data})), Some(TOKEN)));
+    let stored = bundle(&ledger, None);
+    assert!(
+        stored.contains("product_0123456789abcdefgh0")
+            && !stored.contains("another")
+            && !stored.contains(&format!("F{tail}"))
+    );
+}
+
+#[test]
+fn late_parents_stop_at_the_limit() {
+    let ledger = Fixture::new();
+    send(&ledger, &single(1, &event("cited", 900, json!({"id": uuid(1)}))));
+    (0..130)
+        .for_each(|second| _ = send(&ledger, &single(1, &event("grounded", second, json!({})))));
+    assert_eq!(kinds_behind(&ledger, &uuid(1)).len(), 101);
+}

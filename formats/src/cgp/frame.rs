@@ -115,6 +115,8 @@ impl<'a> Frame<'a> {
             content_hash: content.as_ref().map(|content| Hash::of(&[content.as_bytes()])),
             token_cost: cost
                 .and_then(|cost| cost.parse().ok())
+                .filter(|cost: &f64| *cost >= 0.0)
+                .map(|cost| cost.ceil() as u32)
                 .unwrap_or_else(|| budget_tokens(content.as_deref().unwrap_or_default())),
             uri: uri.and_then(json::text),
             recorded_at: recorded_at.and_then(json::text),

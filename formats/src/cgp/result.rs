@@ -98,19 +98,20 @@ impl<'a> FrameSet<'a> {
         let not_an_object = |_| Fault::new(Code::WrongType, "", "expected an object");
         let (mut found, mut entries, mut root, mut is_first) = (None, None, None, true);
         while let Some(key) = scanner.key(std::mem::take(&mut is_first)).map_err(not_an_object)? {
-            let is_repeat = match &*key {
-                "frames" => found.replace(frames(scanner, envelope)?).is_some(),
-                name => {
-                    let value = scanner.value().map_err(not_an_object)?;
-                    match name {
-                        "frame_attestations" => entries.replace(value).is_some(),
-                        "result_attestation" => root.replace(value).is_some(),
-                        _ => false,
-                    }
-                }
-            };
-            if is_repeat {
-                return Err(repeated(&key));
+            if key == "frames" {
+                found
+                    .replace(frames(scanner, envelope)?)
+                    .map_or(Ok(()), |_| Err(repeated(&key)))?;
+                continue;
+            }
+            let value = scanner.value().map_err(not_an_object)?;
+            // Evidence that is given twice is unreadable, which costs no frame its place.
+            let once =
+                |earlier: Option<&str>| Some(if earlier.is_some() { "false" } else { value });
+            match &*key {
+                "frame_attestations" => entries = once(entries),
+                "result_attestation" => root = once(root),
+                _ => {}
             }
         }
         let frames = found.ok_or_else(|| missing("frames"))?;

@@ -187,7 +187,10 @@ impl<'a> Event<'a> {
         }
         if !run.is_empty() {
             let [id, facets] = pick(need(run, "", "run", "an object")?, ["runId", "facets"]);
-            event.run = Some(need_text(id, "/run", "runId")?);
+            let id = Some(need_text(id, "/run", "runId")?).filter(|id| !id.trim().is_empty());
+            event.run = Some(id.ok_or_else(|| {
+                Fault::new(Code::InvalidValue, "/run/runId", "a run's id cannot be blank")
+            })?);
             // Early senders called the facet parentRun.
             let parent =
                 pick(facets, ["parent", "parentRun"]).into_iter().find(|facet| !facet.is_empty());
@@ -230,6 +233,15 @@ impl<'a> Event<'a> {
             }
         }
         Ok(())
+    }
+
+    /// When it happened, for putting events in order.
+    pub fn at(&self) -> Micros {
+        self.at
+    }
+
+    pub(super) fn has_failed(&self) -> bool {
+        matches!(self.state, State::Fail | State::Abort)
     }
 
     /// Every dataset that it names, but for those that only its columns' lineage does.

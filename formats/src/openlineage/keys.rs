@@ -1,6 +1,6 @@
 //! Keyed hashes that stand for names, so that neither the catalog nor an id holds one.
 
-use super::Name;
+use super::{Name, State};
 
 /// A keyed hash. Its first byte is its [`Sort`].
 pub type Key = [u8; 16];
@@ -69,6 +69,11 @@ impl Keyer<'_> {
     /// The id of the record of a run's SQL.
     pub(super) fn sql_id(self, run: &Key, query: &str) -> String {
         self.id("sql", &[run, query.as_bytes()])
+    }
+
+    /// The id of the record that a run failed, or was aborted.
+    pub(super) fn failure_id(self, run: &Key, end: State) -> String {
+        self.id("failure", &[run, end.name().as_bytes()])
     }
 
     /// The id of the version of a dataset that a run wrote.

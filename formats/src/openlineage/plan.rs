@@ -1,5 +1,7 @@
 //! The records and edges that some events add to the graph of versions.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use foldhash::{HashMap, HashSet};
 use whyledger_schema::{Fault, Seq, Signal};
 
@@ -22,6 +24,7 @@ pub struct Planned<'p> {
 enum What<'p> {
     Run,
     Sql,
+    Failure,
     Version { output: &'p Dataset<'p>, is_dated: bool },
     Source(&'p Dataset<'p>),
 }
@@ -32,6 +35,7 @@ impl Planned<'_> {
         match self.what {
             What::Run => self.event.run_signal(),
             What::Sql => self.event.sql_signal(),
+            What::Failure => self.event.failure_signal(),
             What::Version { output, is_dated } => self.event.version_signal(output, is_dated),
             What::Source(input) => input.source_signal(),
         }
@@ -73,17 +77,19 @@ struct Touched<'p> {
     before: Option<Run>,
     source: Seq,
     /// The inputs that these events name, each with the event that says most of it.
-    named: HashMap<Key, (&'p Event<'p>, &'p Dataset<'p>, Seq)>,
+    inputs: BTreeMap<Key, (&'p Event<'p>, &'p Dataset<'p>, Seq)>,
+    outputs: BTreeSet<Key>,
 }
 
 impl Event<'_> {
-    /// The ids of the records that this event describes: its run, its SQL and its outputs' versions.
+    /// The ids of the records that this event describes: its run, SQL, failure and outputs' versions.
     pub fn describes(&self, keyer: Keyer<'_>) -> Vec<String> {
         let Some(run) = self.run.as_ref().map(|run| keyer.run(run)) else { return Vec::new() };
         let versions =
             self.outputs.iter().map(|output| keyer.version_id(&keyer.dataset(&output.name), &run));
         let sql = self.sql.as_ref().map(|query| keyer.sql_id(&run, query));
-        [keyer.run_id(&run)].into_iter().chain(sql).chain(versions).collect()
+        let failure = self.has_failed().then(|| keyer.failure_id(&run, self.state));
+        [keyer.run_id(&run)].into_iter().chain(sql).chain(failure).chain(versions).collect()
     }
 }
 
@@ -102,11 +108,15 @@ impl<'p> Plan<'p> {
         let is_dated = before.as_ref().is_none_or(|run| run.first_at <= event.at);
         let index = *self.run_indexes.entry(key).or_insert(self.runs.len());
         if index == self.runs.len() {
-            self.runs.push(Touched { key, before, source: seq, named: HashMap::default() });
+            let (inputs, outputs) = Default::default();
+            self.runs.push(Touched { key, before, source: seq, inputs, outputs });
         }
+        self.runs[index]
+            .outputs
+            .extend(event.outputs.iter().map(|output| keyer.dataset(&output.name)));
         for input in &event.inputs {
             let named = self.runs[index]
-                .named
+                .inputs
                 .entry(keyer.dataset(&input.name))
                 .or_insert((event, input, seq));
             if named.1.version.is_none() && input.version.is_some() {
@@ -115,12 +125,15 @@ impl<'p> Plan<'p> {
         }
 
         let versions = event.outputs.iter().map(|output| What::Version { output, is_dated });
-        let whats =
-            [What::Run].into_iter().chain(event.sql.as_ref().map(|_| What::Sql)).chain(versions);
+        let whats = [What::Run]
+            .into_iter()
+            .chain(event.sql.as_ref().map(|_| What::Sql))
+            .chain(event.has_failed().then_some(What::Failure))
+            .chain(versions);
         let run = ids[0].clone();
         for (id, what) in ids.into_iter().zip(whats) {
             match what {
-                What::Sql => self.edge(run.clone(), id.clone(), false, seq),
+                What::Sql | What::Failure => self.edge(run.clone(), id.clone(), false, seq),
                 What::Version { .. } => self.edge(id.clone(), run.clone(), false, seq),
                 _ => {}
             }
@@ -132,38 +145,44 @@ impl<'p> Plan<'p> {
     /// Once every event is in: binds the runs' inputs to versions, and those of earlier runs that
     /// turn out to have read what these wrote.
     pub fn bind(&mut self, catalog: &Catalog, keyer: Keyer<'_>) -> Result<(), Damaged> {
-        let mut rebound: HashSet<(Key, Key)> = HashSet::default();
+        let mut rebound = HashSet::default();
         for touched in std::mem::take(&mut self.runs) {
-            let (key, source, before) = (touched.key, touched.source, touched.before.as_ref());
-            let run = catalog.run(&key)?;
-            let has_moved =
-                before.is_none_or(|before| (before.begin(), before.end) != (run.begin(), run.end));
-            for (dataset, label) in &run.inputs {
-                if !has_moved
-                    && before.is_some_and(|before| before.inputs.get(dataset) == Some(label))
-                {
-                    continue;
-                }
+            let (key, source, run) = (touched.key, touched.source, catalog.run(&touched.key)?);
+            // After its first event, a run's choices may be waiting for another.
+            let has_moved = touched.before.as_ref().is_some_and(|before| {
+                (before.begin(), before.end, before.has_run) != (run.begin(), run.end, run.has_run)
+                    || before.events == 1
+            });
+            let (inputs, outputs): (Vec<_>, Vec<_>) = match has_moved
+                .then(|| catalog.datasets(&key))
+                .transpose()?
+            {
+                Some(all) => (all.inputs.into_keys().collect(), all.outputs.into_keys().collect()),
+                None => (
+                    touched.inputs.keys().copied().collect(),
+                    touched.outputs.into_iter().collect(),
+                ),
+            };
+            for dataset in &inputs {
                 let binding = catalog.bind(&key, &run, dataset)?;
-                if binding == Binding::Unwritten {
-                    let id = keyer.source_id(dataset, label.as_ref());
-                    if let Some((event, input, seq)) = touched.named.get(dataset) {
+                if binding.is_unwritten {
+                    let id =
+                        keyer.source_id(dataset, catalog.stated_input(&key, dataset)?.as_ref());
+                    if let Some((event, input, seq)) = touched.inputs.get(dataset) {
                         self.record(id.clone(), event, What::Source(input), *seq);
                     }
                     self.edge(keyer.run_id(&key), id, false, source);
                 }
                 self.read(keyer, &key, dataset, binding, source);
             }
-            for (dataset, output) in &run.outputs {
-                if !has_moved
-                    && before.is_some_and(|before| before.outputs.get(dataset) == Some(output))
-                {
-                    continue;
-                }
-                let version = keyer.version_id(dataset, &key);
-                if let Some(label) = &output.label {
+            for dataset in &outputs {
+                let (version, label) = (
+                    keyer.version_id(dataset, &key),
+                    catalog.output(&key, dataset)?.ok_or(Damaged)?.label,
+                );
+                if let Some(label) = label.filter(|_| run.completed_at().is_some()) {
                     self.edge(
-                        keyer.source_id(dataset, Some(label)),
+                        keyer.source_id(dataset, Some(&label)),
                         version.clone(),
                         false,
                         source,
@@ -171,6 +190,14 @@ impl<'p> Plan<'p> {
                 }
                 for inner in catalog.written_within(&key, &run, dataset)? {
                     self.edge(version.clone(), keyer.version_id(dataset, &inner), true, source);
+                }
+                if !has_moved
+                    && touched
+                        .before
+                        .as_ref()
+                        .is_some_and(|before| before.counts[1] == run.counts[1])
+                {
+                    continue;
                 }
                 for reader in catalog.readers_since(&run, dataset)? {
                     if !self.run_indexes.contains_key(&reader) && rebound.insert((reader, *dataset))
@@ -192,8 +219,13 @@ impl<'p> Plan<'p> {
         binding: Binding,
         source: Seq,
     ) {
-        if let Binding::Written { by, is_inferred } = binding {
-            self.edge(keyer.run_id(reader), keyer.version_id(dataset, &by), is_inferred, source);
+        for (writer, is_inferred) in binding.writers {
+            self.edge(
+                keyer.run_id(reader),
+                keyer.version_id(dataset, &writer),
+                is_inferred,
+                source,
+            );
         }
     }
 

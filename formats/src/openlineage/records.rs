@@ -3,7 +3,7 @@
 use serde_json::{Value, json, value::RawValue};
 use whyledger_schema::{Fault, Producer, Signal, Time};
 
-use super::{Event, Name, event::Dataset};
+use super::{Event, Name, State, event::Dataset};
 use crate::records::{self, label};
 
 /// The importer's name as a producer.
@@ -46,11 +46,23 @@ impl Event<'_> {
 
     pub(super) fn run_signal(&self) -> Result<Signal, Fault> {
         let value = json!({"runId": self.run, "job": self.job});
-        self.by_job(value, RUN_KIND, "OpenLineage reports this run", self.time.clone())
+        let rationale = format!("A run of {}", self.job.clone().unwrap_or_default().name);
+        self.by_job(value, RUN_KIND, &rationale, self.time.clone())
     }
 
     pub(super) fn sql_signal(&self) -> Result<Signal, Fault> {
         self.by_job(json!({"query": self.sql}), "openlineage.sql", "The SQL of a run", None)
+    }
+
+    pub(super) fn failure_signal(&self) -> Result<Signal, Fault> {
+        let rationale =
+            if self.state == State::Abort { "The run was aborted" } else { "The run failed" };
+        self.by_job(
+            json!({"eventType": self.state, "eventTime": self.time}),
+            "openlineage.failure",
+            rationale,
+            None,
+        )
     }
 
     /// The version of `output` that its run writes. It has the event's time only if `is_dated`.
@@ -59,13 +71,15 @@ impl Event<'_> {
         output: &Dataset<'_>,
         is_dated: bool,
     ) -> Result<Signal, Fault> {
-        let rationale = if output.is_dropped {
-            "A run drops this dataset"
-        } else {
-            "A run writes this dataset"
-        };
+        let rationale = format!(
+            "{} is {} by a run",
+            output.name.name,
+            if output.is_dropped { "dropped" } else { "written" }
+        );
+        // Before its end, a run may report the version that it found.
+        let value = if self.state == State::Complete { output.value() } else { json!(output.name) };
         let time = self.time.clone().filter(|_| is_dated);
-        Ok(output.mark(self.by_job(output.value(), "openlineage.version", rationale, time)?))
+        Ok(output.mark(self.by_job(value, "openlineage.version", &rationale, time)?))
     }
 }
 
@@ -84,7 +98,15 @@ impl Dataset<'_> {
 
     /// What stands for it while no run is known to have written what was read.
     pub(super) fn source_signal(&self) -> Result<Signal, Fault> {
-        let rationale = "A run reads this dataset, and no run is known to have written it before";
+        let version = self
+            .version
+            .as_ref()
+            .map(|version| format!(" in version {version}"))
+            .unwrap_or_default();
+        let rationale = &format!(
+            "{}{version} is read, and no run is known to have written that",
+            self.name.name
+        );
         Ok(self.mark(records::signal(self.value(), ADAPTER, "openlineage.source", rationale)?))
     }
 }

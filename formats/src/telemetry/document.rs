@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use whyledger_schema::{Fault, Signal, json};
 
 use super::{
-    Reader, Sender, Shape, check, records,
+    Reader, Sender, Session, Shape, check, records,
     redact::{self, TOKEN_HASH},
 };
 
@@ -56,6 +56,20 @@ impl Document {
             Shape::Session | Shape::Batch => {
                 json::elements(json::member(&self.json, "events").unwrap_or_default()).collect()
             }
+        }
+    }
+
+    /// The same without its events.
+    pub fn emptied(&self) -> Self {
+        let mut members = Session::default();
+        members.merge(&self.json);
+        let (sender, parent_session) = (self.sender.clone(), self.parent_session.clone());
+        Self {
+            json: members.to_json().get().into(),
+            shape: Shape::Session,
+            sender,
+            parent_session,
+            stripped: BTreeSet::new(),
         }
     }
 

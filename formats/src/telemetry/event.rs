@@ -102,9 +102,9 @@ impl Event {
             && !self.is(EventType::TurnCompleted)
     }
 
-    /// Whether the content's origin or its edge is the observer.
-    pub(super) fn is_owners_side(&self) -> bool {
-        self.distance < 2
+    /// Whether it is a retrieval that the content's origin or its edge observed.
+    pub fn is_owners_side(&self) -> bool {
+        self.is(EventType::Retrieved) && self.distance < 2
     }
 
     pub(super) fn is_agents_own(&self) -> bool {

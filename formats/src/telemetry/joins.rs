@@ -13,7 +13,7 @@ use super::{
 
 /// Of the earlier events under one key, only this many, the latest, are looked at. Without a limit
 /// a session that uses one page in every turn would have edges by the square of its length.
-const CANDIDATES: usize = 100;
+pub const CANDIDATES: usize = 100;
 /// How many of the other names that a session gives one piece of content are followed.
 const ALIASES: usize = 8;
 

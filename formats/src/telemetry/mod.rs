@@ -21,15 +21,19 @@ pub use self::{
     check::{Reader, check},
     document::Document,
     event::{Event, Sender},
-    joins::{Joins, Parent},
+    joins::{CANDIDATES, Joins, Parent},
     owners::{Owners, Ownership},
-    records::{ADAPTER, EVENT, Labels, SESSION, TOKEN, kind_of, session_signal, subject_of},
+    records::{
+        ADAPTER, CONTENT, CONTENT_ID, EVENT, Labels, SESSION, TOKEN, kind_of, session_signal,
+        subject_of,
+    },
     redact::token_hash,
     resolution::Resolution,
     session::Session,
     usage::{ContentUsage, Counts, OwnerUsage, Usage},
     vocabulary::{EventType, Shape, withheld_at},
 };
+pub use crate::records::label;
 
 /// A JSON string, unless it is empty.
 fn name(json: &str) -> Option<String> {

@@ -18,6 +18,10 @@ pub const SESSION: &str = "session";
 pub const EVENT: &str = "event";
 /// The label that holds the hash of a `ctx_token`.
 pub const TOKEN: &str = "ctx_token";
+/// The label that holds the URL of an event's content, or else its id.
+pub const CONTENT: &str = "content";
+/// The label that holds that id.
+pub const CONTENT_ID: &str = "content_id";
 const REFERS_TO: &str = "refers_to";
 
 /// Labels that a record must all have.
@@ -100,10 +104,22 @@ impl Event {
     /// What makes it this event and no other, in whatever shape and spelling it arrives.
     pub fn identity(&self) -> Vec<u8> {
         let mut identity = json::canonical(&self.json);
-        for scope in [&self.sender.session, &self.sender.token] {
+        let Sender { session, agent, token } = &self.sender;
+        // Within a session, not every envelope need name the agent.
+        for scope in [session, token, if session.is_some() { &None } else { agent }] {
             json::write_string(&mut identity, scope.as_deref().unwrap_or_default());
         }
         identity
+    }
+
+    /// What must be known of it even once it is erased, lest a token be resolved for want of it:
+    /// the hash of the token that it binds, or the session of which it is a turn.
+    pub fn gate(&self) -> Option<&str> {
+        match self.kind? {
+            EventType::Engaged => self.token.as_deref(),
+            EventType::TurnStarted | EventType::TurnCompleted => self.sender.session.as_deref(),
+            _ => None,
+        }
     }
 
     /// Its record, as yet without an id or parents.
@@ -128,8 +144,8 @@ impl Event {
 
     fn labels(&self) -> impl Iterator<Item = (&'static str, &String)> {
         let labels = [
-            ("content", self.url.as_ref().or(self.content_id.as_ref())),
-            ("content_id", self.content_id.as_ref()),
+            (CONTENT, self.url.as_ref().or(self.content_id.as_ref())),
+            (CONTENT_ID, self.content_id.as_ref()),
             ("content_hash", self.content_hash.as_ref()),
             (EVENT, self.id.as_ref()),
             (REFERS_TO, self.refers_to.as_ref()),

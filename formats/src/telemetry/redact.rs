@@ -33,20 +33,31 @@ pub(super) fn hash_tokens(document: &str) -> Cow<'_, str> {
     if !document.contains("ctx_token") && !document.contains("\\u") {
         return document.into();
     }
-    Rewriter::new(document, true).run(document)
+    let mut rewriter = Rewriter::new(document, true);
+    let hashed = rewriter.run(document);
+    // The document's own tokens may stand anywhere else too, and be percent-encoded there.
+    let is_own = |_: &str, token: &str| rewriter.tokens.contains(token);
+    without_tokens(&hashed, is_own).map_or(hashed, Cow::Owned)
 }
 
 struct Rewriter {
     out: Vec<u8>,
     hashes_tokens: bool,
     is_in_turn: bool,
+    tokens: BTreeSet<String>,
     stripped: BTreeSet<&'static str>,
 }
 
 impl Rewriter {
     fn new(document: &str, hashes_tokens: bool) -> Self {
         let out = Vec::with_capacity(document.len());
-        Self { out, hashes_tokens, is_in_turn: false, stripped: BTreeSet::new() }
+        Self {
+            out,
+            hashes_tokens,
+            is_in_turn: false,
+            tokens: BTreeSet::new(),
+            stripped: BTreeSet::new(),
+        }
     }
 
     /// Text that is no JSON stays as it is, for the validator to refuse.
@@ -68,7 +79,9 @@ impl Rewriter {
             b'{' => {
                 self.out.push(b'{');
                 while let Some(key) = scanner.key(std::mem::take(&mut is_first))? {
-                    match PERSONAL.iter().chain(withheld).find(|name| **name == key) {
+                    // Only this rewriter may say what a token's hash is.
+                    let unsent = [TOKEN_HASH].iter().filter(|_| !self.hashes_tokens);
+                    match PERSONAL.iter().chain(withheld).chain(unsent).find(|name| **name == key) {
                         Some(name) => self.stripped.extend(scanner.value().map(|_| [*name])?),
                         None => self.member(&key, scanner)?,
                     }
@@ -95,6 +108,11 @@ impl Rewriter {
         if is_token {
             let token = json::text(scanner.value()?).unwrap_or_default();
             write_string(&mut self.out, &token_hash(&token));
+            self.tokens.insert(token.into());
+        } else if self.hashes_tokens && key == "ctx_token" {
+            let listed = scanner.value()?;
+            self.tokens.extend(json::elements(listed).filter_map(json::text).map(String::from));
+            self.out.extend_from_slice(listed.as_bytes());
         } else if key == "turn" && !self.is_in_turn {
             let turn = scanner.value()?;
             let level = json::member(turn, "privacy_level").and_then(json::text);
@@ -110,7 +128,12 @@ impl Rewriter {
 
     fn scalar(&mut self, json: &str) {
         let text = self.hashes_tokens.then(|| json::text(json)).flatten();
-        match text.and_then(|text| without_tokens(&text)) {
+        let is_parameter = |before: &str, _: &str| {
+            ["=", "%3D", "%3d", "%253D"].iter().any(|equals| {
+                before.strip_suffix(equals).is_some_and(|name| name.ends_with("ctx_token"))
+            })
+        };
+        match text.and_then(|text| without_tokens(&text, is_parameter)) {
             Some(text) => write_string(&mut self.out, &text),
             None => self.out.extend_from_slice(json.as_bytes()),
         }
@@ -122,20 +145,25 @@ impl Rewriter {
     }
 }
 
-/// `text` with a hash in the place of each token that it holds as a link's parameter, if it has any.
-fn without_tokens(text: &str) -> Option<String> {
+/// `text` with a hash in the place of each token that `is_one` knows by itself or by the text
+/// before it, if there are any.
+fn without_tokens(text: &str, is_one: impl Fn(&str, &str) -> bool) -> Option<String> {
+    const LONGEST: usize = 240;
     let (mut hashed, mut copied) = (String::new(), 0);
-    for (at, name) in text.match_indices("ctx_token") {
-        let after = &text[at + name.len()..];
-        let value = ["=", "%3D", "%3d"].iter().find_map(|equals| after.strip_prefix(equals));
-        let Some(value) = value.filter(|value| at >= copied && value.starts_with("ct_")) else {
-            continue;
-        };
+    for (at, _) in text.match_indices("ct") {
         let rest =
-            value.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "_-".contains(c));
-        let token = &value[..value.len() - rest.len()];
-        hashed.extend([&text[copied..text.len() - value.len()], &token_hash(token)]);
-        copied = text.len() - rest.len();
+            ["ct_", "ct%5F", "ct%5f"].iter().find_map(|start| text[at..].strip_prefix(start));
+        let Some(rest) = rest.filter(|_| at >= copied) else { continue };
+        let length = rest
+            .bytes()
+            .take(LONGEST)
+            .take_while(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte))
+            .count();
+        let token = format!("ct_{}", &rest[..length]);
+        if is_one(&text[..at], &token) {
+            hashed.extend([&text[copied..at], &token_hash(&token)]);
+            copied = text.len() - rest.len() + length;
+        }
     }
     (copied > 0).then(|| hashed + &text[copied..])
 }

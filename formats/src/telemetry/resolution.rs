@@ -79,14 +79,14 @@ impl Event {
 }
 
 /// A turn: by its id, or else by when it began.
-#[derive(PartialEq)]
-enum Turn<'a> {
+#[derive(Debug, PartialEq)]
+pub(super) enum Turn<'a> {
     Named(&'a str),
     Since(Micros),
 }
 
 /// The turn that an event names, or else the one that was running. `starts` are in order of time.
-fn turn_of<'a>(event: &'a Event, starts: &[&'a Event]) -> Option<Turn<'a>> {
+pub(super) fn turn_of<'a>(event: &'a Event, starts: &[&'a Event]) -> Option<Turn<'a>> {
     let running = || {
         let start = match event.is(TurnStarted) {
             true => event,

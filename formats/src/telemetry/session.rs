@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::value::RawValue;
 use whyledger_schema::{Code, Fault, json};
 
-use super::{Event, redact::TOKEN_HASH};
+use super::{Event, EventType, redact::TOKEN_HASH};
 
 /// The members of a session document, with their JSON.
 #[derive(Debug, Default)]
@@ -24,6 +24,15 @@ impl Session {
     pub fn of_request(request: &str) -> Result<Self, Fault> {
         if !json::parse(request)?.starts_with('{') {
             return Err(Fault::new(Code::WrongType, "", "expected an object"));
+        }
+        if json::member(request.trim_ascii(), "events")
+            .is_some_and(|events| json::elements(events).next().is_some())
+        {
+            return Err(Fault::new(
+                Code::UnknownMember,
+                "/events",
+                "events are sent in a document of their own",
+            ));
         }
         let mut session = Self::default();
         session.merge(request.trim_ascii());
@@ -49,6 +58,8 @@ impl Session {
 
     /// Adds its events, in order of time. If no document said when it began, the first event does.
     pub fn add_events(&mut self, mut events: Vec<Event>) {
+        // A session's document has no place for a click that is known only by its token.
+        events.retain(|event| !event.is(EventType::Engaged) || event.refers_to.is_some());
         events.sort_by(|a, b| (a.at, a.kind, &a.json).cmp(&(b.at, b.kind, &b.json)));
         if let Some(first) = events.first().and_then(|event| event.text("timestamp")) {
             self.fill("started_at", &first);

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use whyledger_schema::json;
 
-use super::{Event, EventType, Owners, Ownership};
+use super::{Event, EventType, Owners, Ownership, resolution::turn_of};
 
 /// How often each thing happened.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
@@ -89,10 +89,10 @@ impl Usage {
             }
         }
         shares.retain(|(_, name), _| only.is_none_or(|only| only == name));
-        let presentations = presentations_by_token(events);
+        let context = Context::of(events);
         let usage =
             |((is_unknown, owner), (events, disputed)): ((bool, String), (Vec<&Event>, u64))| {
-                let (counts, content) = count_share(&events, &presentations);
+                let (counts, content) = count_share(&events, &context);
                 OwnerUsage { owner, registered: !is_unknown, counts, disputed, content }
             };
         Self { owners: shares.into_iter().map(usage).collect() }
@@ -104,40 +104,74 @@ fn site(event: &Event) -> String {
     event.host().or_else(prefix).or_else(|| event.url.clone()).unwrap_or_default()
 }
 
-/// The one presentation of each token; `None` where a token was seen on several.
-fn presentations_by_token(events: &[Event]) -> HashMap<&str, Option<EventName<'_>>> {
-    let mut presentations = HashMap::default();
-    for event in events.iter().filter(|event| event.is(EventType::Engaged)) {
-        if let (Some(token), Some(id)) = (&event.token, &event.refers_to) {
-            let named = (event.sender.session.as_deref(), &**id);
-            presentations.entry(&**token).or_insert(Some(named)).take_if(|known| *known != named);
-        }
-    }
-    presentations
+/// What counting one owner's events needs to know of the others.
+#[derive(Default)]
+struct Context<'a> {
+    /// The one presentation of each token; `None` where a token was seen on several.
+    presentations: HashMap<&'a str, Option<EventName<'a>>>,
+    /// The starts of each session's turns, in order of time.
+    starts: HashMap<Option<&'a str>, Vec<&'a Event>>,
 }
 
-/// The one id of each URL, for the events that give only the URL; `None` where it has several.
-fn ids_by_url<'a>(events: &[&'a Event]) -> HashMap<&'a str, Option<&'a str>> {
+impl<'a> Context<'a> {
+    fn of(events: &'a [Event]) -> Self {
+        let mut context = Self::default();
+        for event in events {
+            let session = event.sender.session.as_deref();
+            if let (true, Some(token), Some(id)) =
+                (event.is(EventType::Engaged), &event.token, &event.refers_to)
+            {
+                let named = (session, &**id);
+                context
+                    .presentations
+                    .entry(token)
+                    .or_insert(Some(named))
+                    .take_if(|known| *known != named);
+            } else if event.is(EventType::TurnStarted) {
+                context.starts.entry(session).or_default().push(event);
+            }
+        }
+        context
+            .starts
+            .values_mut()
+            .for_each(|starts| starts.sort_by_key(|start| (start.at, &start.json)));
+        context
+    }
+}
+
+impl Event {
+    /// Where its URL's id is looked for, nearest first: its fetch, its session, and anywhere.
+    fn circles(&self) -> impl Iterator<Item = &str> {
+        [self.fetch.as_deref(), self.sender.session.as_deref(), Some("")].into_iter().flatten()
+    }
+}
+
+/// The one id of each URL in each circle, for the events that give only the URL; `None` where it has several.
+fn ids_by_url<'a>(events: &[&'a Event]) -> HashMap<(&'a str, &'a str), Option<&'a str>> {
     let mut ids = HashMap::default();
-    for (url, id) in
-        events.iter().filter_map(|event| event.url.as_deref().zip(event.content_id.as_deref()))
-    {
-        ids.entry(url).or_insert(Some(id)).take_if(|known| *known != id);
+    for event in events {
+        if let Some((url, id)) = event.url.as_deref().zip(event.content_id.as_deref()) {
+            event.circles().for_each(|circle| {
+                _ = ids.entry((circle, url)).or_insert(Some(id)).take_if(|known| *known != id)
+            });
+        }
     }
     ids
 }
 
-fn count_share<'a>(
-    events: &[&'a Event],
-    presentations: &HashMap<&'a str, Option<EventName<'a>>>,
-) -> (Counts, Vec<ContentUsage>) {
+fn count_share<'a>(events: &[&'a Event], context: &Context<'a>) -> (Counts, Vec<ContentUsage>) {
     let ids = ids_by_url(events);
     let mut by_content: BTreeMap<&str, Vec<&Event>> = BTreeMap::new();
     // A destination names the landing page, and its click is one with the agent's report of it.
     let mut clicked = HashMap::default();
     let content_of = |event: &'a Event| {
         let url = event.url.as_deref();
-        event.content_id.as_deref().or_else(|| *ids.get(url?)?).or(url).unwrap_or_default()
+        event
+            .content_id
+            .as_deref()
+            .or_else(|| event.circles().find_map(|circle| *ids.get(&(circle, url?))?))
+            .or(url)
+            .unwrap_or_default()
     };
     for event in events.iter().filter(|event| event.sender.token.is_none()) {
         if let Some(token) = event.token.as_deref() {
@@ -151,7 +185,7 @@ fn count_share<'a>(
     }
     let mut total = Counts::default();
     let usage = |(content, events): (&str, Vec<&'a Event>)| {
-        let counts = count_content(&events, presentations);
+        let counts = count_content(&events, context);
         total.add(counts);
         let urls = events.iter().filter_map(|event| event.url.clone()).collect();
         ContentUsage { content: content.into(), urls, counts }
@@ -161,13 +195,11 @@ fn count_share<'a>(
 }
 
 /// Counts the events about one piece of content.
-fn count_content<'a>(
-    events: &[&'a Event],
-    presentations: &HashMap<&'a str, Option<EventName<'a>>>,
-) -> Counts {
+fn count_content<'a>(events: &[&'a Event], context: &Context<'a>) -> Counts {
     let (mut counts, mut seen) = (Counts::default(), HashSet::default());
-    // For each fetch: whether it brought the content, and whether the owner's side saw it.
-    let mut fetches: HashMap<_, (bool, bool)> = HashMap::default();
+    // For each fetch, by its observer nearest the origin: that one's distance, whether it brought
+    // nothing, and whether that is the owner's side.
+    let mut fetches: HashMap<_, (u8, bool, bool)> = HashMap::default();
     for (index, event) in events.iter().enumerate() {
         let (session, own) = (event.sender.session.as_deref(), event.id.as_deref());
         let datum = |name| event.datum(name).and_then(json::text).map(String::from);
@@ -186,12 +218,13 @@ fn count_content<'a>(
                     (Some(fetch), _) => Ok((None, fetch)),
                 };
                 let status = event.datum("response_status").and_then(|status| status.parse().ok());
-                let (is_finished, is_corroborated) = fetches.entry(fetch).or_insert((true, false));
-                *is_finished &= status != Some(304.0);
-                *is_corroborated |= event.is_owners_side();
+                let report = (event.distance, status == Some(304.0), event.is_owners_side());
+                let nearest = fetches.entry(fetch).or_insert(report);
+                *nearest = report.min(*nearest);
             }
             Some(EventType::Grounded) => {
-                let turn = event.is_for_turn.then(|| event.turn.clone().unwrap_or_default());
+                let starts = context.starts.get(&session).map_or(&[][..], Vec::as_slice);
+                let turn = event.is_for_turn.then(|| format!("{:?}", turn_of(event, starts)));
                 counts.grounded += is_new(session, [turn, datum("content_version"), None]);
             }
             Some(EventType::Cited) => {
@@ -208,7 +241,7 @@ fn count_content<'a>(
             }
             Some(EventType::Engaged) => {
                 let token = event.sender.token.as_deref();
-                let bound = token.and_then(|token| *presentations.get(token)?);
+                let bound = token.and_then(|token| *context.presentations.get(token)?);
                 let (session, name) = bound
                     .or(event.refers_to.as_deref().map(|id| (session, id)))
                     .unwrap_or((None, token.unwrap_or_default()));
@@ -221,7 +254,7 @@ fn count_content<'a>(
             _ => {}
         }
     }
-    for (_, is_corroborated) in fetches.into_values().filter(|(is_finished, _)| *is_finished) {
+    for (_, _, is_corroborated) in fetches.into_values().filter(|(_, is_empty, _)| !is_empty) {
         counts.retrieved += 1;
         counts.corroborated += u64::from(is_corroborated);
     }

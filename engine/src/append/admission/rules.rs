@@ -84,8 +84,15 @@ impl Admission<'_, '_> {
                 return Ok(Verdict::Refused(fault));
             }
             superseded = superseded.or(is_superseded.then_some(parent.seq));
-            later_parent =
-                later_parent.or_else(|| is_inverted(record.produced_at(), &parent).then_some(id));
+            later_parent = later_parent.or_else(|| {
+                let is_guess = || {
+                    self.forgives_guesses
+                        && control
+                            .as_ref()
+                            .is_some_and(|control| control.inferred.contains(&parent.seq))
+                };
+                (is_inverted(record.produced_at(), &parent) && !is_guess()).then_some(id)
+            });
             self.parents.push(Parent { seq: parent.seq, hash: Hash(*parent.hash) });
         }
 
@@ -111,8 +118,8 @@ impl Admission<'_, '_> {
         }))
     }
 
-    /// The new levels that `record` gives: to its target, and to each imported document or other
-    /// version of a frame that would otherwise still show the target's body.
+    /// The new levels that `record` gives: to its target, and to all that would otherwise still show
+    /// the target's body: imported documents, a document's records, and a frame's other versions.
     #[inline]
     fn changed_levels(&self, record: &Sealed) -> Result<Vec<(Seq, Visibility)>> {
         let Some((_, level)) = record.level_change() else { return Ok(Vec::new()) };
@@ -121,9 +128,10 @@ impl Admission<'_, '_> {
         if target >= self.view.size() {
             return Ok(changed);
         }
-        let versions = self.view.other_versions(target)?;
+        let versions =
+            [self.view.other_versions(target)?, self.view.described_by(target)?].concat();
         let documents = self.view.sources(&[&versions[..], &[target]].concat())?;
-        for source in versions.into_iter().chain(documents) {
+        for source in versions.into_iter().chain(documents).filter(|other| *other != target) {
             let is_lower = self.level(&self.transaction.entry(source)?)? < level;
             changed.extend(is_lower.then_some((source, level)));
         }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use whyledger_schema::time::Micros;
+use whyledger_schema::time::{DAY, Micros};
 
 use super::{
     Catalog, Damaged, Run,
@@ -15,15 +15,16 @@ const TRIED_VERSIONS: usize = 64;
 /// How many runs are looked at again when a version that they may have read is reported late.
 const LATE_READERS: usize = 1000;
 
-/// What a run is taken to have read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Binding {
-    /// The version that this run wrote.
-    Written { by: Key, is_inferred: bool },
-    /// Data that no known run wrote.
-    Unwritten,
-    /// It depends on when another run ended, which has not been reported yet.
-    Undecided,
+/// How long after a writer began its end is still waited for.
+const PATIENCE: Micros = DAY;
+
+/// What a run is taken to have read. It is nothing while that waits for another run's end.
+#[derive(Clone, Debug, Default)]
+pub struct Binding {
+    /// The runs whose versions it read, each with whether that is a guess.
+    pub writers: Vec<(Key, bool)>,
+    /// Whether it read data, or a stated version, that no known run wrote.
+    pub is_unwritten: bool,
 }
 
 /// A dataset's rows in a table by time, both ends included.
@@ -40,39 +41,49 @@ impl Catalog {
         run: &Run,
         dataset: &Key,
     ) -> Result<Binding, Damaged> {
-        let newest = |rows| -> Result<Option<(Key, Run)>, Damaged> {
-            for other in self.store.keys(rows, false).take(TRIED_VERSIONS) {
+        let writes_it = self.output(key, dataset)?.is_some();
+        let find = |rows, is_forward| -> Result<Option<(Key, Run)>, Damaged> {
+            for other in self.store.keys(rows, is_forward).take(TRIED_VERSIONS) {
                 let (other, writer) = other.and_then(|other| Ok((other, self.run(&other)?)))?;
                 // Runs that read and write one table must not each read the other's version.
-                let is_earlier = !run.outputs.contains_key(dataset)
-                    || (writer.begin(), writer.first) < (run.begin(), run.first);
+                let is_earlier =
+                    !writes_it || (writer.begin(), writer.first) < (run.begin(), run.first);
                 if other != *key && is_earlier && writer.evidence() != Evidence::Failed {
                     return Ok(Some((other, writer)));
                 }
             }
             Ok(None)
         };
-        let written = |found: Option<(Key, Run)>, is_inferred| {
-            found.map_or(Binding::Unwritten, |(by, _)| Binding::Written { by, is_inferred })
-        };
-        if let Some(Some(label)) = run.inputs.get(dataset) {
-            return Ok(written(newest(starting(row(Table::Labelled, &[dataset, label])))?, false));
+        let newest = |table, from, to| find(between(table, dataset, from, to), false);
+        let label = self.stated_input(key, dataset)?;
+        let stated =
+            label.map(|label| find(starting(row(Table::Labelled, &[dataset, &label])), true));
+        if let Some((writer, _)) = stated.transpose()?.flatten() {
+            return Ok(Binding { writers: vec![(writer, false)], is_unwritten: false });
         }
-        let Some(complete) = newest(between(Table::Completed, dataset, Micros::MIN, run.begin()))?
-        else {
-            return Ok(written(
-                newest(between(Table::Versions, dataset, Micros::MIN, run.latest))?,
-                true,
-            ));
+        let Some((complete, its_run)) = newest(Table::Completed, Micros::MIN, run.begin())? else {
+            let guess =
+                newest(Table::Versions, Micros::MIN, run.latest)?.map(|(writer, _)| (writer, true));
+            return Ok(Binding {
+                is_unwritten: label.is_some() || guess.is_none(),
+                writers: Vec::from_iter(guess),
+            });
         };
-        // An edge cannot be taken back, and senders such as dbt report every start before any end.
-        if run.end.is_none() {
-            let newer = newest(between(Table::Versions, dataset, complete.1.begin(), run.begin()))?;
-            if newer.is_some_and(|(_, writer)| writer.end.is_none()) {
-                return Ok(Binding::Undecided);
+        let mut writers = vec![(complete, label.is_some())];
+        let open = newest(Table::Versions, its_run.begin(), run.begin())?;
+        if let Some((writer, its_run)) = open.filter(|(_, writer)| writer.end.is_none()) {
+            // An edge cannot be taken back, and senders such as dbt report every start before any end.
+            if run.events == 1
+                && run.end.is_none()
+                && !its_run.has_run
+                && run.begin() - its_run.begin() < PATIENCE
+            {
+                return Ok(Binding::default());
             }
+            // A streaming job's output is read while it runs.
+            writers.extend(its_run.has_run.then_some((writer, true)));
         }
-        Ok(written(Some(complete), false))
+        Ok(Binding { writers, is_unwritten: label.is_some() })
     }
 
     /// The runs that began to read a dataset after `writer` began, and before its next version was complete.
@@ -99,7 +110,7 @@ impl Catalog {
         run: &Run,
         dataset: &Key,
     ) -> Result<Vec<Key>, Damaged> {
-        let Some(end) = run.completed_at().filter(|_| run.inputs.is_empty()) else {
+        let Some(end) = run.completed_at().filter(|_| run.counts[0] == 0) else {
             return Ok(Vec::new());
         };
         let mut inner = Vec::new();
@@ -110,7 +121,7 @@ impl Catalog {
         {
             let (other, writer) = other.and_then(|other| Ok((other, self.run(&other)?)))?;
             inner.extend(
-                (other != *key && writer.begin() >= run.begin() && !writer.inputs.is_empty())
+                (other != *key && writer.begin() >= run.begin() && writer.counts[0] > 0)
                     .then_some(other),
             );
         }

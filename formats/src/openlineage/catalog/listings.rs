@@ -56,10 +56,11 @@ impl Questions<'_> {
             return Ok(None);
         };
         let children = self.page(Table::Children, &key, usize::MAX, None)?.0;
+        let datasets = self.catalog.datasets(&key)?;
         Ok(Some(RunDetails {
             run: self.summary(&key, &run)?,
-            inputs: self.names(run.inputs.keys())?,
-            outputs: self.names(run.outputs.keys())?,
+            inputs: self.names(datasets.inputs.keys())?,
+            outputs: self.names(datasets.outputs.keys())?,
             children: children.into_iter().map(|child| child.2).collect(),
         }))
     }
@@ -75,8 +76,8 @@ impl Questions<'_> {
         let ((listed, next), last) =
             (self.page(Table::Versions, &dataset, limit, next)?, self.last_to_complete(&dataset)?);
         let mut versions = Vec::new();
-        for (key, run, summary) in listed {
-            let output = run.outputs.get(&dataset).ok_or(Damaged)?;
+        for (key, _, summary) in listed {
+            let output = self.catalog.output(&key, &dataset)?.ok_or(Damaged)?;
             versions.push(Version {
                 id: self.keyer.version_id(&dataset, &key),
                 dataset_version: output.label.map(|label| self.text(&label)).transpose()?,

@@ -22,7 +22,7 @@ pub use self::{
     store::Damaged,
 };
 use self::{
-    run::Shape,
+    run::{Datasets, Output, Shape},
     store::{Store, Table, row},
 };
 use super::{Event, Key, Keyer, answers::Evidence, event::Dataset, keys::Sort};
@@ -76,29 +76,56 @@ impl Catalog {
             self.add_columns(keyer, output, witness)?;
         }
         let Some(key) = event.run.as_ref().map(|run| keyer.run(run)) else {
-            let mut declared = Run::default();
+            let (mut declared, mut datasets) = (Run::default(), Datasets::default());
             declared.add(keyer, event, seq);
-            for shape in declared.shapes() {
+            datasets.add(keyer, event);
+            for shape in declared.shapes(&datasets) {
                 self.count(keyer, shape, Evidence::Declared, 1)?;
             }
             return Ok(None);
         };
+        let before = self.add_to_run(keyer, &key, event, seq)?;
+        Ok(Some((key, before)))
+    }
 
-        let before: Option<Run> = self.store.get(&row(Table::Runs, &[&key]))?;
+    fn add_to_run(
+        &mut self,
+        keyer: Keyer<'_>,
+        key: &Key,
+        event: &Event<'_>,
+        seq: Seq,
+    ) -> Result<Option<Run>, Damaged> {
+        let before: Option<Run> = self.store.get(&row(Table::Runs, &[key]))?;
         let mut run = before.clone().unwrap_or_default();
         run.add(keyer, event, seq);
-        let (old, new) =
-            (before.as_ref().map(|run| run.rows(&key)).unwrap_or_default(), run.rows(&key));
-        old.difference(&new).for_each(|row| self.store.remove(row.clone()));
-        new.difference(&old).for_each(|row| self.store.put(row.clone(), &()));
-        // The new shapes come first, so that one which stays is never taken apart.
-        for (run, change) in [(&run, 1)].into_iter().chain(before.iter().map(|run| (run, -1))) {
-            run.shapes()
-                .into_iter()
-                .try_for_each(|shape| self.count(keyer, shape, run.evidence(), change))?;
+        let had = match &before {
+            None => Datasets::default(),
+            Some(before) if run.has_only_grown(before) => self.datasets_named(keyer, key, event)?,
+            Some(_) => self.datasets(key)?,
+        };
+        let mut has = had.clone();
+        has.add(keyer, event);
+        for ((count, had), has) in run.counts.iter_mut().zip(had.counts()).zip(has.counts()) {
+            *count += has - had;
         }
-        self.store.put(row(Table::Runs, &[&key]), &run);
-        Ok(Some((key, before)))
+
+        let mut old = before.as_ref().map(|run| run.rows(key, &had)).unwrap_or_default();
+        for (row, value) in run.rows(key, &has) {
+            if old.remove(&row).as_ref() != Some(&value) {
+                self.store.put_encoded(row, value);
+            }
+        }
+        old.into_keys().for_each(|row| self.store.remove(row));
+        // The new shapes come first, so that one which stays is never taken apart.
+        for (run, datasets, change) in
+            [(&run, &has, 1)].into_iter().chain(before.iter().map(|run| (run, &had, -1)))
+        {
+            for shape in if run.has_own_edges() { Vec::new() } else { run.shapes(datasets) } {
+                self.count(keyer, shape, run.evidence(), change)?;
+            }
+        }
+        self.store.put(row(Table::Runs, &[key]), &run);
+        Ok(before)
     }
 
     fn witness(&mut self, key: &Key, witness: Witness) -> Result<(), Damaged> {
@@ -169,6 +196,40 @@ impl Catalog {
 
     pub(super) fn run(&self, key: &Key) -> Result<Run, Damaged> {
         self.store.get(&row(Table::Runs, &[key]))?.ok_or(Damaged)
+    }
+
+    /// All of a run's datasets.
+    pub(super) fn datasets(&self, run: &Key) -> Result<Datasets, Damaged> {
+        Ok(Datasets {
+            inputs: self.store.values(Table::Inputs, run)?,
+            outputs: self.store.values(Table::Outputs, run)?,
+        })
+    }
+
+    /// Those of a run's datasets that `event` names.
+    fn datasets_named(
+        &self,
+        keyer: Keyer<'_>,
+        run: &Key,
+        event: &Event<'_>,
+    ) -> Result<Datasets, Damaged> {
+        let mut datasets = Datasets::default();
+        for key in event.datasets().map(|dataset| keyer.dataset(&dataset.name)) {
+            datasets.inputs.extend(
+                self.store.get(&row(Table::Inputs, &[run, &key]))?.map(|label| (key, label)),
+            );
+            datasets.outputs.extend(self.output(run, &key)?.map(|output| (key, output)));
+        }
+        Ok(datasets)
+    }
+
+    /// The version that a run states one of its inputs to be.
+    pub(super) fn stated_input(&self, run: &Key, dataset: &Key) -> Result<Option<Key>, Damaged> {
+        self.store.get(&row(Table::Inputs, &[run, dataset]))?.ok_or(Damaged)
+    }
+
+    pub(super) fn output(&self, run: &Key, dataset: &Key) -> Result<Option<Output>, Damaged> {
+        self.store.get(&row(Table::Outputs, &[run, dataset]))
     }
 
     /// Writes what is only in memory to disk, if it has a disk and at least `rows` are waiting.

@@ -8,6 +8,10 @@ use whyledger_schema::{Seq, time::Micros};
 use super::store::{Row, Table, encode, row, sortable};
 use crate::openlineage::{Event, Key, Keyer, State, answers::Evidence, keys::Sort};
 
+/// With more datasets than this, a run that has not ended keeps its edges to itself, so that a
+/// streaming job's event costs what it adds and not what came before.
+const SHARED_DATASETS: usize = 64;
+
 /// What a run does to one of its outputs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode)]
 pub struct Output {
@@ -32,11 +36,21 @@ pub struct Run {
     pub start: Option<Micros>,
     /// The latest end.
     pub end: Option<(Micros, State)>,
-    has_run: bool,
+    /// Whether it has reported that it is running.
+    pub has_run: bool,
     /// Some senders rename a job in the course of its run.
     pub jobs: BTreeSet<Key>,
     /// With the time of the earliest event that names one.
     pub parent: Option<(Micros, Key)>,
+    /// How many events it has.
+    pub events: u64,
+    /// How many inputs it has, and how many outputs.
+    pub counts: [usize; 2],
+}
+
+/// Some or all of a run's datasets. They are rows of their own, since a run may have very many.
+#[derive(Clone, Debug, Default)]
+pub struct Datasets {
     /// Each with the version that it is stated to be.
     pub inputs: BTreeMap<Key, Option<Key>>,
     pub outputs: BTreeMap<Key, Output>,
@@ -45,7 +59,8 @@ pub struct Run {
 impl Run {
     pub(super) fn add(&mut self, keyer: Keyer<'_>, event: &Event<'_>, seq: Seq) {
         let at = event.at;
-        if self.jobs.is_empty() {
+        self.events += 1;
+        if self.events == 1 {
             (self.first, self.first_at, self.earliest, self.latest) = (seq, at, at, at);
         }
         (self.earliest, self.latest) = (self.earliest.min(at), self.latest.max(at));
@@ -58,6 +73,110 @@ impl Run {
         self.jobs.extend(event.job.iter().map(|job| keyer.name(Sort::Job, job)));
         let parent = event.parent.as_ref().map(|parent| (at, keyer.run(parent)));
         self.parent = self.parent.into_iter().chain(parent).min();
+    }
+
+    /// Its start, or else the earliest that it is known to have been under way.
+    pub fn begin(&self) -> Micros {
+        self.start.unwrap_or(self.earliest)
+    }
+
+    /// A late `START` never undoes an end.
+    pub(super) fn state(&self) -> State {
+        let has_begun = self.start.is_some() || self.has_run;
+        self.end.map_or(if has_begun { State::Running } else { State::Other }, |(_, end)| end)
+    }
+
+    pub fn completed_at(&self) -> Option<Micros> {
+        self.end.filter(|(_, end)| *end == State::Complete).map(|(at, _)| at)
+    }
+
+    pub(super) fn evidence(&self) -> Evidence {
+        match self.end {
+            None => Evidence::Unfinished,
+            Some((_, State::Complete)) => Evidence::Complete,
+            Some(_) => Evidence::Failed,
+        }
+    }
+
+    /// Whether its edges lead to the run itself, and not to shapes.
+    pub(super) fn has_own_edges(&self) -> bool {
+        self.end.is_none() && self.counts.iter().sum::<usize>() > SHARED_DATASETS
+    }
+
+    /// Whether the rows of the datasets that it had `before` stay as they are.
+    pub(super) fn has_only_grown(&self, before: &Self) -> bool {
+        before.has_own_edges() && self.has_own_edges() && self.begin() == before.begin()
+    }
+
+    /// Its rows for these datasets, with their values.
+    pub(super) fn rows(&self, key: &Key, datasets: &Datasets) -> BTreeMap<Row, Vec<u8>> {
+        // Of runs at one instant, the one that was reported last counts as the latest.
+        let dated = |at| [&sortable(at)[..], &self.first.to_be_bytes(), key].concat();
+        let (begun, completed) = (dated(self.begin()), self.completed_at().map(dated));
+        let own = |table, end: &Key| self.has_own_edges().then(|| row(table, &[end, key]));
+        let (mut rows, mut valued) = (Vec::new(), BTreeMap::new());
+        rows.extend(self.parent.map(|(_, parent)| row(Table::Children, &[&parent, &begun])));
+        for job in &self.jobs {
+            rows.extend(
+                [row(Table::JobRuns, &[job, &begun])].into_iter().chain(own(Table::JobShapes, job)),
+            );
+        }
+        for (dataset, label) in &datasets.inputs {
+            valued.insert(row(Table::Inputs, &[key, dataset]), encode(label));
+            rows.extend(
+                [row(Table::Reads, &[dataset, &begun])]
+                    .into_iter()
+                    .chain(own(Table::Readers, dataset)),
+            );
+        }
+        for (dataset, output) in &datasets.outputs {
+            valued.insert(row(Table::Outputs, &[key, dataset]), encode(output));
+            rows.extend(
+                [row(Table::Versions, &[dataset, &begun])]
+                    .into_iter()
+                    .chain(own(Table::Writers, dataset)),
+            );
+            if let Some(completed) = &completed {
+                rows.push(row(Table::Completed, &[dataset, completed]));
+                rows.extend(
+                    output.label.map(|label| row(Table::Labelled, &[dataset, &label, completed])),
+                );
+            }
+        }
+        valued.extend(rows.into_iter().map(|row| (row, Vec::new())));
+        valued
+    }
+
+    /// For each of its jobs: all inputs feeding the outputs whose sources are not stated, and the
+    /// stated sources feeding each of the others.
+    pub(super) fn shapes(&self, datasets: &Datasets) -> Vec<Shape> {
+        let unstated = datasets.outputs.iter().filter(|(_, output)| output.sources.is_none());
+        let mut flows = vec![(
+            Vec::from_iter(datasets.inputs.keys().copied()),
+            unstated.map(|(key, _)| *key).collect(),
+        )];
+        for (key, output) in &datasets.outputs {
+            flows.extend(
+                output
+                    .sources
+                    .iter()
+                    .map(|sources| (sources.iter().copied().collect(), vec![*key])),
+            );
+        }
+        let jobs = self.jobs.iter().copied().map(Some).chain(self.jobs.is_empty().then_some(None));
+        let shape = |job, (inputs, outputs): &(Vec<Key>, Vec<Key>)| Shape {
+            job,
+            inputs: inputs.clone(),
+            outputs: outputs.clone(),
+            counts: [0; 4],
+        };
+        jobs.flat_map(|job| flows.iter().map(move |flow| shape(job, flow))).collect()
+    }
+}
+
+impl Datasets {
+    pub(super) fn add(&mut self, keyer: Keyer<'_>, event: &Event<'_>) {
+        let at = event.at;
         for input in &event.inputs {
             let label = self.inputs.entry(keyer.dataset(&input.name)).or_default();
             *label = label.or(input.version.as_ref().map(|version| keyer.label(version)));
@@ -78,72 +197,8 @@ impl Run {
         }
     }
 
-    /// Its start, or else the earliest that it is known to have been under way.
-    pub fn begin(&self) -> Micros {
-        self.start.unwrap_or(self.earliest)
-    }
-
-    /// A late `START` never undoes an end.
-    pub(super) fn state(&self) -> State {
-        let has_begun = self.start.is_some() || self.has_run;
-        self.end.map_or(if has_begun { State::Running } else { State::Other }, |(_, end)| end)
-    }
-
-    pub(super) fn completed_at(&self) -> Option<Micros> {
-        self.end.filter(|(_, end)| *end == State::Complete).map(|(at, _)| at)
-    }
-
-    pub(super) fn evidence(&self) -> Evidence {
-        match self.end {
-            None => Evidence::Unfinished,
-            Some((_, State::Complete)) => Evidence::Complete,
-            Some(_) => Evidence::Failed,
-        }
-    }
-
-    /// The rows by which it is found.
-    pub(super) fn rows(&self, key: &Key) -> BTreeSet<Row> {
-        // Of runs at one instant, the one that was reported last counts as the latest.
-        let dated = |table, owner: &Key, at| {
-            row(table, &[owner, &sortable(at), &self.first.to_be_bytes(), key])
-        };
-        let since_begin = |table, owner: &Key| dated(table, owner, self.begin());
-        let mut rows: BTreeSet<_> =
-            self.jobs.iter().map(|job| since_begin(Table::JobRuns, job)).collect();
-        rows.extend(self.parent.map(|(_, parent)| since_begin(Table::Children, &parent)));
-        rows.extend(self.inputs.keys().map(|dataset| since_begin(Table::Reads, dataset)));
-        for (dataset, output) in &self.outputs {
-            rows.insert(since_begin(Table::Versions, dataset));
-            rows.extend(self.completed_at().map(|at| dated(Table::Completed, dataset, at)));
-            rows.extend(output.label.map(|label| row(Table::Labelled, &[dataset, &label, key])));
-        }
-        rows
-    }
-
-    /// For each of its jobs: all inputs feeding the outputs whose sources are not stated, and the
-    /// stated sources feeding each of the others.
-    pub(super) fn shapes(&self) -> Vec<Shape> {
-        let unstated = self.outputs.iter().filter(|(_, output)| output.sources.is_none());
-        let mut flows = vec![(
-            Vec::from_iter(self.inputs.keys().copied()),
-            unstated.map(|(key, _)| *key).collect(),
-        )];
-        for (key, output) in &self.outputs {
-            flows.extend(
-                output
-                    .sources
-                    .iter()
-                    .map(|sources| (sources.iter().copied().collect(), vec![*key])),
-            );
-        }
-        let jobs = self.jobs.iter().copied().map(Some).chain(self.jobs.is_empty().then_some(None));
-        let shape = |job, (inputs, outputs): &(Vec<Key>, Vec<Key>)| Shape {
-            job,
-            inputs: inputs.clone(),
-            outputs: outputs.clone(),
-            counts: [0; 4],
-        };
-        jobs.flat_map(|job| flows.iter().map(move |flow| shape(job, flow))).collect()
+    pub(super) fn counts(&self) -> [usize; 2] {
+        [self.inputs.len(), self.outputs.len()]
     }
 }
 

@@ -25,7 +25,11 @@ pub(super) enum Table {
     Witnesses,
     /// A run, to its `Run`.
     Runs,
-    /// A shape, to its `Shape`.
+    /// A run and an input, to the version that it is stated to be.
+    Inputs,
+    /// A run and an output, to its `Output`.
+    Outputs,
+    /// A shape, to its `Shape`. The next three tables may also name a run that has its own edges.
     Shapes,
     /// A dataset, and a shape that writes it.
     Writers,
@@ -41,7 +45,7 @@ pub(super) enum Table {
     Versions,
     /// A dataset, when a run that wrote it completed, and the run.
     Completed,
-    /// A dataset, what it calls a version, and the run that wrote that.
+    /// A dataset, what it calls a version, when the run that wrote that completed, and the run.
     Labelled,
     /// A dataset, when a run that reads it began, and the run.
     Reads,
@@ -74,7 +78,7 @@ pub(super) fn last_key(row: &[u8]) -> Result<Key, Damaged> {
 
 /// A row that sorts after all that start with `prefix`.
 pub(super) fn after(mut prefix: Row) -> Row {
-    prefix.extend([u8::MAX; 49]);
+    prefix.extend([u8::MAX; 64]);
     prefix
 }
 
@@ -117,7 +121,21 @@ impl Store {
     }
 
     pub fn put(&mut self, row: Row, value: &impl Encode) {
-        self.changes.insert(row, Some(encode(value)));
+        self.put_encoded(row, encode(value));
+    }
+
+    pub fn put_encoded(&mut self, row: Row, value: Vec<u8>) {
+        self.changes.insert(row, Some(value));
+    }
+
+    /// The keys that `table` pairs with `key`, each with its value.
+    pub fn values<T: Decode<()>>(
+        &self,
+        table: Table,
+        key: &Key,
+    ) -> Result<BTreeMap<Key, T>, Damaged> {
+        let pair = |(row, value): (Row, Vec<u8>)| Ok((last_key(&row)?, decode(&value)?));
+        self.scan(starting(row(table, &[key])), true).map(|scanned| pair(scanned?)).collect()
     }
 
     pub fn remove(&mut self, row: Row) {

@@ -1,6 +1,6 @@
 //! What lies upstream and downstream of a dataset, a job or a column.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, hash_map::Entry};
 
 use foldhash::{HashMap, HashSet};
 
@@ -20,6 +20,10 @@ use crate::openlineage::{
 };
 
 impl Shape {
+    fn from(&self, flow: Flow) -> &[Key] {
+        if flow == Flow::Upstream { &self.outputs } else { &self.inputs }
+    }
+
     fn towards(&self, flow: Flow) -> &[Key] {
         if flow == Flow::Upstream { &self.inputs } else { &self.outputs }
     }
@@ -49,13 +53,19 @@ impl Questions<'_> {
     ) -> Result<Option<NameLineage>, Damaged> {
         let (target, mut starts) = (self.keyer.name(Sort::Job, name), Vec::new());
         for shape in self.catalog.store.paired(Table::JobShapes, &target)? {
-            starts.extend(self.shape(&shape)?.towards(flow));
+            self.shapes(&shape)?.iter().for_each(|shape| starts.extend(shape.towards(flow)));
         }
         self.knows(&target)?.then(|| self.walk(target, starts, flow, depth)).transpose()
     }
 
-    fn shape(&self, key: &Key) -> Result<Shape, Damaged> {
-        self.catalog.store.get(&row(Table::Shapes, &[key]))?.ok_or(Damaged)
+    /// The one shape with this key, or those of the run with this key.
+    fn shapes(&self, key: &Key) -> Result<Vec<Shape>, Damaged> {
+        if key[0] != Sort::Run as u8 {
+            return Ok(vec![self.catalog.store.get(&row(Table::Shapes, &[key]))?.ok_or(Damaged)?]);
+        }
+        let mut shapes = self.catalog.run(key)?.shapes(&self.catalog.datasets(key)?);
+        shapes.iter_mut().for_each(|shape| shape.counts[Evidence::Unfinished as usize] = 1);
+        Ok(shapes)
     }
 
     fn walk(
@@ -67,30 +77,27 @@ impl Questions<'_> {
     ) -> Result<NameLineage, Damaged> {
         let table = if flow == Flow::Upstream { Table::Writers } else { Table::Readers };
         let mut depths: HashMap<Key, u32> = level.iter().map(|key| (*key, 0)).collect();
-        let (mut seen, mut shapes, mut lineage) =
-            (HashSet::default(), Vec::new(), NameLineage::default());
+        let (mut unused, mut shapes, mut lineage) =
+            (HashMap::default(), Vec::new(), NameLineage::default());
         for depth in 1.. {
+            let first = shapes.len();
             for dataset in std::mem::take(&mut level) {
-                for key in self
-                    .catalog
-                    .store
-                    .paired(table, &dataset)?
-                    .into_iter()
-                    .filter(|key| seen.insert(*key))
-                {
-                    if most.is_some_and(|most| depth > most) {
-                        lineage.truncated = true;
-                        continue;
-                    }
-                    let shape = self.shape(&key)?;
-                    for next in shape.towards(flow) {
-                        depths.entry(*next).or_insert_with(|| {
-                            level.push(*next);
-                            depth
-                        });
-                    }
-                    shapes.push((depth, shape));
+                for key in self.catalog.store.paired(table, &dataset)? {
+                    let unused: &mut Vec<Shape> = match unused.entry(key) {
+                        Entry::Occupied(known) => known.into_mut(),
+                        Entry::Vacant(new) => new.insert(self.shapes(&key)?),
+                    };
+                    let is_met =
+                        |shape: &mut Shape| shape.from(flow).binary_search(&dataset).is_ok();
+                    shapes.extend(unused.extract_if(.., is_met).map(|shape| (depth, shape)));
                 }
+            }
+            if most.is_some_and(|most| depth > most) {
+                lineage.truncated = shapes.drain(first..).count() > 0;
+            }
+            for next in shapes[first..].iter().flat_map(|(_, shape)| shape.towards(flow)) {
+                level.extend((!depths.contains_key(next)).then_some(*next));
+                depths.entry(*next).or_insert(depth);
             }
             if level.is_empty() {
                 break;

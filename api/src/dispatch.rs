@@ -18,7 +18,7 @@ use tower_http::{
 use whyledger::Ledger;
 
 use crate::{
-    body, feed, metrics, openapi,
+    body, console, feed, metrics, openapi,
     orgs::{self, Org, Orgs},
     outlet::{self, Outlet},
     params::Params,
@@ -41,7 +41,7 @@ pub(crate) fn router(orgs: Arc<Orgs>) -> Router {
         router = router.route(&route.path.replace("{path}", "{*path}"), on(method, handler));
     }
     let worth_compressing = DefaultPredicate::new().and(SizeAbove::new(1024));
-    router
+    console::add_routes(router)
         .fallback(async || {
             Problem::new(StatusCode::NOT_FOUND, "there is no such route; /openapi.json lists them")
         })
@@ -58,7 +58,7 @@ pub(crate) fn router(orgs: Arc<Orgs>) -> Router {
 }
 
 /// The log names the route and never the query, which may hold a subject.
-async fn serve(route: &'static Route, orgs: Arc<Orgs>, request: Request) -> Response {
+pub(crate) async fn serve(route: &'static Route, orgs: Arc<Orgs>, request: Request) -> Response {
     let started = Instant::now();
     let (method, path) = (route.method.as_str(), route.path);
     let (parts, body) = request.into_parts();
@@ -112,12 +112,16 @@ async fn answer(
     } else {
         Default::default()
     };
-    let json = if route.takes == Takes::Params { &body[..] } else { &[] };
     // Other people's clients may add parameters of their own, and these routes have none to misspell.
     let is_foreign =
         route.params.is_empty() && !route.path.starts_with("/v1") && route.method == Method::POST;
     let query = parts.uri.query().filter(|_| !is_foreign).unwrap_or_default();
-    let params = Params::parse(route.params, query, json)?;
+    let params = match route.takes {
+        Takes::Form if route.method == Method::POST => Params::of_form(route.params, &body),
+        Takes::Form => Params::of_form(route.params, query.as_bytes()),
+        Takes::Params => Params::parse(route.params, query, &body),
+        _ => Params::parse(route.params, query, &[]),
+    }?;
     let segment = match route.path.contains('{') {
         true => {
             Path::from_request_parts(&mut parts, &())
@@ -127,7 +131,7 @@ async fn answer(
         }
         false => String::new(),
     };
-    let call = Call { ledger, params, body, segment };
+    let call = Call { ledger, params, body, path: route.path, segment };
     let handle = match route.handler {
         Handler::Append => return routes::append(call, org).await,
         Handler::Feed => return feed::start(&call, &parts.headers, orgs, org),

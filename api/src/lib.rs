@@ -3,6 +3,7 @@
 //! One table of routes drives the router, the checks on parameters and roles, and `/openapi.json`.
 
 mod body;
+mod console;
 mod dispatch;
 mod feed;
 pub mod limits;

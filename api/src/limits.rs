@@ -17,3 +17,7 @@ pub const PATIENCE: Duration = Duration::from_secs(30);
 pub const PATIENCES_PER_BODY: u32 = 10;
 /// Records in a reply, unless `limit` says otherwise.
 pub const PAGE_RECORDS: usize = 1000;
+/// How long a browser stays signed in to the console.
+pub const SESSION: Duration = Duration::from_secs(12 * 3600);
+/// How many browsers may be signed in with one token.
+pub const SESSIONS_PER_TOKEN: usize = 64;

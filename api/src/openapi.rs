@@ -119,7 +119,7 @@ fn operation(route: &Route, generator: &mut SchemaGenerator) -> Value {
     );
     operation["parameters"] = in_query.chain(in_path).collect();
     let body = match route.takes {
-        Takes::Params => return operation,
+        Takes::Params | Takes::Form => return operation,
         Takes::File(media_type) => {
             json!({"required": true, "content": {media_type: {"schema": {"type": if media_type == JSON { "object" } else { "string" }}}}})
         }

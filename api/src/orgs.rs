@@ -7,7 +7,9 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Semaphore, watch};
 use whyledger::{DEFAULT_ORG, Error, Ledger, LogError, Options, Seq, Token, telemetry::UNRESOLVED};
 
-use crate::{limits, metrics::Metrics, problem::Problem};
+use crate::{console::Sessions, limits, metrics::Metrics, problem::Problem};
+
+pub(crate) const API_KEY: &str = "x-api-key";
 
 /// One organization's ledger, and its share of the server.
 pub(crate) struct Org {
@@ -52,6 +54,7 @@ pub(crate) struct Orgs {
     /// Held while a ledger is opened, so that each is opened once.
     opening: Mutex<()>,
     pub patience: Duration,
+    pub sessions: Sessions,
     /// Turns true when the server is to stop.
     pub stopping: watch::Sender<bool>,
 }
@@ -65,16 +68,17 @@ pub(crate) fn secret(headers: &HeaderMap) -> Result<&str, Problem> {
     let missing = || {
         Problem::new(StatusCode::UNAUTHORIZED, "send a token, as \"Authorization: Bearer TOKEN\"")
     };
-    bearer.or_else(|| text("x-api-key")).map(str::trim).ok_or_else(missing)
+    bearer.or_else(|| text(API_KEY)).map(str::trim).ok_or_else(missing)
 }
 
 impl Orgs {
-    pub fn new(options: Options, patience: Duration) -> Self {
+    pub fn new(options: Options, patience: Duration, sessions: Sessions) -> Self {
         Self {
             options,
             open: RwLock::default(),
             opening: Mutex::default(),
             patience,
+            sessions,
             stopping: watch::Sender::new(false),
         }
     }

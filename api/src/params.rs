@@ -1,6 +1,6 @@
 //! A request's parameters, checked against those that its route declares.
 
-use std::{fmt::Display, str::FromStr};
+use std::{borrow::Cow, fmt::Display, str::FromStr};
 
 use serde_json::Value;
 use whyledger::time::Micros;
@@ -73,6 +73,23 @@ impl Params {
     /// Reads the query string, and a JSON object if there is one. An unknown name is refused, since
     /// a misspelt filter would silently widen an answer.
     pub fn parse(declared: &[&[Param]], query: &str, json: &[u8]) -> Result<Self, Problem> {
+        Self::read(declared, form_urlencoded::parse(query.as_bytes()), json)
+    }
+
+    /// Reads what a browser sends for a form, in which a field that is left empty is not given.
+    pub fn of_form(declared: &[&[Param]], form: &[u8]) -> Result<Self, Problem> {
+        Self::read(
+            declared,
+            form_urlencoded::parse(form).filter(|(_, value)| !value.is_empty()),
+            &[],
+        )
+    }
+
+    fn read<'a>(
+        declared: &[&[Param]],
+        pairs: impl Iterator<Item = (Cow<'a, str>, Cow<'a, str>)>,
+        json: &[u8],
+    ) -> Result<Self, Problem> {
         let declared = || declared.iter().copied().flatten();
         let unknown = |name: &str| {
             let known = declared().map(|param| param.name).collect::<Vec<_>>().join(", ");
@@ -80,7 +97,7 @@ impl Params {
             Problem::bad_request(format!("unknown parameter {name:?}; this route takes [{known}]"))
         };
         let mut params = Self::default();
-        for (name, value) in form_urlencoded::parse(query.as_bytes()) {
+        for (name, value) in pairs {
             params.add(
                 declared().find(|param| param.is_called(&name)).ok_or_else(|| unknown(&name))?,
                 value.into_owned(),
@@ -107,6 +124,10 @@ impl Params {
 
     fn texts(&self, param: &Param) -> impl Iterator<Item = &str> {
         self.0.iter().filter(|(name, _)| *name == param.name).map(|(_, value)| &**value)
+    }
+
+    pub fn pairs(&self) -> Vec<(&'static str, String)> {
+        self.0.clone()
     }
 
     pub fn has(&self, param: &Param) -> bool {

@@ -18,7 +18,7 @@ pub(crate) struct Problem {
     /// Always `about:blank`; each fault has a code.
     r#type: &'static str,
     /// The name of the status.
-    title: &'static str,
+    pub title: &'static str,
     /// The HTTP status.
     pub status: u16,
     /// The cause, for a person.
@@ -129,6 +129,8 @@ impl IntoResponse for Problem {
         let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
         let json = serde_json::to_vec(&self).unwrap_or_default();
         let mut response = (status, crate::outlet::headers(MEDIA_TYPE), json).into_response();
+        // For the console, which shows it as a page.
+        response.extensions_mut().insert(self);
         let (name, value) = match status {
             StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
             StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS => {

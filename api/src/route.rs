@@ -22,6 +22,8 @@ pub(crate) struct Call {
     pub ledger: Ledger,
     pub params: Params,
     pub body: Bytes,
+    /// Its route's.
+    pub path: &'static str,
     /// What stands in the path where the route has a name in braces.
     pub segment: String,
 }
@@ -43,6 +45,8 @@ pub(crate) enum Handler {
 pub(crate) enum Takes {
     /// Nothing, or for a POST its parameters as a JSON object.
     Params,
+    /// A browser's form: for a GET in the query string, and for a POST as the body.
+    Form,
     Records,
     /// A file of this media type.
     File(&'static str),

@@ -38,7 +38,9 @@ use tokio_rustls::{
 };
 use whyledger::{Error, Options, Result};
 
-use crate::{Witness, dispatch, limits, linger::lingering, orgs::Orgs, problem::Problem};
+use crate::{
+    Witness, console::Sessions, dispatch, limits, linger::lingering, orgs::Orgs, problem::Problem,
+};
 
 /// How often new records are signed.
 const UPKEEP: Duration = Duration::from_millis(500);
@@ -87,6 +89,7 @@ pub struct Server {
     tls: Option<TlsAcceptor>,
     options: Options,
     settings: Settings,
+    sessions: Sessions,
 }
 
 #[allow(
@@ -138,6 +141,7 @@ impl Server {
             runtime: Runtime::new()?,
             address: listener.local_addr()?,
             listener,
+            sessions: Sessions::new(tls.is_some()),
             tls,
             options,
             settings,
@@ -147,6 +151,11 @@ impl Server {
     /// Where it can be reached, such as `http://127.0.0.1:7447`.
     pub fn url(&self) -> String {
         format!("{}://{}", if self.tls.is_some() { "https" } else { "http" }, self.address)
+    }
+
+    /// An address that opens the console signed in with `token`, for as long as a session lasts.
+    pub fn sign_in_link(&self, token: &str) -> String {
+        format!("{}/sign-in?ticket={}", self.url(), self.sessions.ticket(token))
     }
 
     /// Starts to listen for SIGTERM and SIGINT; the result is ready once either has come.
@@ -159,8 +168,8 @@ impl Server {
 
     /// Serves until `stop` is ready, lets requests in progress finish, and signs a last checkpoint.
     pub fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
-        let Self { runtime, listener, tls, options, settings, .. } = self;
-        let orgs = Arc::new(Orgs::new(options.clone(), settings.patience));
+        let Self { runtime, listener, tls, options, settings, sessions, .. } = self;
+        let orgs = Arc::new(Orgs::new(options.clone(), settings.patience, sessions));
         for name in options.orgs()? {
             // One damaged ledger must not keep the others from being served.
             orgs.open(&name)

@@ -49,7 +49,7 @@ fn frame(random: &mut fastrand::Rng) -> ContextFrame {
     }
 }
 
-fn signed_result(count: usize, seed: u64) -> Result<(Vec<ContextFrame>, Vec<u8>)> {
+pub fn signed_result(count: usize, seed: u64) -> Result<(Vec<ContextFrame>, Vec<u8>)> {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut result = ContextQueryResult::unattested(
         (0..count).map(|_| frame(&mut random)).collect(),

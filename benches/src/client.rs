@@ -23,10 +23,12 @@ pub struct Server {
 
 impl Server {
     /// Serves `ledger`, whose data folder has this name.
-    pub fn whyledger(setup: &Setup, folder: &str, ledger: &Ledger) -> Result<Self> {
-        let producers = vec!["agent:*".into(), "adapter:*".into()];
-        let token =
-            ledger.create_token(Grant { producers, ..Grant::new(Role::Writer, None) })?.token;
+    pub fn whyledger(setup: &Setup, folder: &str, ledger: &Ledger, role: Role) -> Result<Self> {
+        let grant = Grant {
+            producers: vec!["agent:*".into(), "adapter:*".into()],
+            ..Grant::new(role, None)
+        };
+        let token = ledger.create_token(grant)?.token;
         let mut command = Command::new(&setup.arguments.binary);
         // The peers do not log each request either.
         command.arg("--data").arg(setup.path(folder)).args([

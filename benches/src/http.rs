@@ -5,7 +5,7 @@ use futures_util::future::try_join_all;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tokio_postgres::{Client, Row, Statement};
-use whyledger::Ledger;
+use whyledger::{Ledger, Role};
 
 use crate::{
     Result, Setup,
@@ -72,8 +72,10 @@ fn rows(task: &str, [ours, our_p99, theirs, their_p99]: [f64; 4]) {
 
 pub fn run(setup: &Setup, ledger: &Ledger) -> Result {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-    let (server, postgres) =
-        (Server::whyledger(setup, "ledger", ledger)?, Postgres::start(&setup.arguments.folder)?);
+    let (server, postgres) = (
+        Server::whyledger(setup, "ledger", ledger, Role::Writer)?,
+        Postgres::start(&setup.arguments.folder)?,
+    );
     runtime.block_on(postgres.load(&setup.workload.ndjson))?;
     let mut sessions =
         runtime.block_on(try_join_all((0..WRITERS).map(|_| Session::open(&postgres))))?;

@@ -4,6 +4,7 @@
 mod appends;
 mod cgp;
 mod client;
+mod console;
 mod http;
 mod openlineage;
 mod postgres;
@@ -32,6 +33,8 @@ enum Part {
     Trails,
     /// The server beside PostgreSQL
     Http,
+    /// The console's pages
+    Console,
     /// Content Telemetry beside Python's jsonschema
     Telemetry,
     /// OpenLineage beside Marquez
@@ -109,7 +112,10 @@ fn main() -> Result {
     if wants(Part::Telemetry) {
         telemetry::run(&setup)?;
     }
-    if ![Part::Singles, Part::Queries, Part::Trails, Part::Http].into_iter().any(wants) {
+    if ![Part::Singles, Part::Queries, Part::Trails, Part::Http, Part::Console]
+        .into_iter()
+        .any(wants)
+    {
         return Ok(());
     }
     let (ledger, database) = appends::batched(&setup)?;
@@ -124,6 +130,9 @@ fn main() -> Result {
     }
     if wants(Part::Http) {
         http::run(&setup, &ledger)?;
+    }
+    if wants(Part::Console) {
+        console::run(&setup, &ledger)?;
     }
     Ok(())
 }

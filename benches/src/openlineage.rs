@@ -13,7 +13,7 @@ use fastrand::Rng;
 use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 use whyledger::{
-    Format, Ledger,
+    Format, Ledger, Role,
     openlineage::{ColumnOptions, Flow::Upstream, Name},
     time::{DAY, SECOND},
 };
@@ -41,7 +41,7 @@ fn facet(mut members: Value) -> Value {
 }
 
 /// The START and COMPLETE of a run that joins the table before its own to a table of its own.
-fn run_events(random: &mut Rng, pipeline: usize, hop: usize, day: usize) -> [String; 2] {
+pub fn run_events(random: &mut Rng, pipeline: usize, hop: usize, day: usize) -> [String; 2] {
     let [read, joined, written] = [("t", hop - 1), ("dim", hop), ("t", hop)]
         .map(|(kind, hop)| format!("p{pipeline}.{kind}{hop}"));
     let columns = || (0..COLUMNS).map(|column| format!("column_{column}"));
@@ -110,7 +110,10 @@ fn beside_marquez(setup: &Setup, random: &mut Rng) -> Result {
     // Generic plans suit the other parts' two queries, and not Marquez's.
     runtime.block_on(database.batch_execute("ALTER ROLE bench SET plan_cache_mode = auto"))?;
     let ledger = Ledger::open(setup.path("lineage"))?;
-    let servers = [Server::whyledger(setup, "lineage", &ledger)?, start_marquez(setup, &postgres)?];
+    let servers = [
+        Server::whyledger(setup, "lineage", &ledger, Role::Writer)?,
+        start_marquez(setup, &postgres)?,
+    ];
     let connect = |side: usize, count| {
         runtime.block_on(try_join_all((0..count).map(|_| servers[side].connect())))
     };

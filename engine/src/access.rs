@@ -115,6 +115,11 @@ impl Ledger {
         Ok(View::latest(self.log(), Visibility::Restricted)?)
     }
 
+    /// What this handle may do.
+    pub fn grant(&self) -> &Grant {
+        &self.access.grant
+    }
+
     /// The id of the token that this handle acts under.
     pub fn token_id(&self) -> Option<Seq> {
         self.access.token

@@ -4,11 +4,12 @@ mod selection;
 
 use std::{collections::BTreeSet, io::Write, path::Path};
 
+use base64::{prelude::BASE64_STANDARD, write::EncoderWriter};
 use whyledger_formats::prov;
 use whyledger_ledger::{Checkpoint, Sealer, witnessed};
 use whyledger_query::View;
 use whyledger_schema::{Action, Control, Kind, Producer, RecordRef, Seq, Visibility, named_enum};
-use whyledger_views::{csv::CsvWriter, dot};
+use whyledger_views::{csv::CsvWriter, dot, html::explanation::Explanation};
 
 pub(crate) use self::selection::Members;
 pub use self::selection::Selection;
@@ -33,6 +34,8 @@ named_enum! {
         Prov = "prov",
         /// A Graphviz graph.
         Dot = "dot",
+        /// One printable page that explains the records in plain words, with their bundle inside it.
+        Html = "html",
     }
 }
 
@@ -41,7 +44,11 @@ impl ExportFormat {
     pub fn of_file(path: &Path) -> Self {
         let ending = path.extension().unwrap_or_default();
         let is_named = |format: &Self| ending.eq_ignore_ascii_case(format.media_type().1);
-        [Self::Csv, Self::Dot].into_iter().find(is_named).unwrap_or_default()
+        [Self::Csv, Self::Dot, Self::Html].into_iter().find(is_named).unwrap_or_default()
+    }
+
+    fn holds_bundle(self) -> bool {
+        matches!(self, Self::Bundle | Self::Html)
     }
 
     /// PROV and DOT hold the lineage alone, without audit and link records.
@@ -57,6 +64,7 @@ impl ExportFormat {
             Self::Csv => ("text/csv; charset=utf-8", "csv"),
             Self::Prov => ("application/json", "json"),
             Self::Dot => ("text/vnd.graphviz; charset=utf-8", "dot"),
+            Self::Html => ("text/html; charset=utf-8", "html"),
         }
     }
 }
@@ -105,7 +113,7 @@ impl Ledger {
             }
             recorded => recorded.map(|()| None)?,
         };
-        let is_bundle = options.format == ExportFormat::Bundle;
+        let is_bundle = options.format.holds_bundle();
         // Read before the checkpoint is made, so that none is newer than it.
         let witnessed = witnessed(self.log().store())?;
         let (snapshot, checkpoint) = if is_bundle {
@@ -135,7 +143,7 @@ impl Ledger {
             .detail("format", options.format.name());
         let signal = options.selection.describe(signal);
         self.administer(|admission| {
-            if options.format == ExportFormat::Bundle {
+            if options.format.holds_bundle() {
                 // A bundle that cannot be signed is not exported, and so must not be on record.
                 self.log().check_signing_key(admission.view.snapshot())?;
             }
@@ -193,11 +201,20 @@ impl Export {
     /// Writes the export. Memory does not grow with it, beyond a bit per record of a partial one.
     /// `progress` is told how many records are done.
     pub fn write_to(&self, out: &mut dyn Write, progress: &dyn Fn(u64)) -> Result<()> {
-        let passes =
-            if self.format == ExportFormat::Prov { prov::Section::ALL.len() as u64 } else { 1 };
+        self.write_as(self.format, out, progress)
+    }
+
+    fn write_as(
+        &self,
+        format: ExportFormat,
+        out: &mut dyn Write,
+        progress: &dyn Fn(u64),
+    ) -> Result<()> {
+        let passes = if format == ExportFormat::Prov { prov::Section::ALL.len() as u64 } else { 1 };
         let mut sink =
             Sink { piece: Vec::with_capacity(2 * PIECE_BYTES), out, progress, passes, written: 0 };
-        match self.format {
+        match format {
+            ExportFormat::Html => return self.explain(sink.out, progress),
             ExportFormat::Bundle => bundle::write(self, &mut sink)?,
             ExportFormat::Ndjson => self.for_each(&mut sink, |record, out| {
                 record.write_json(out);
@@ -222,6 +239,18 @@ impl Export {
         }
         sink.out.write_all(&sink.piece)?;
         Ok(sink.out.flush()?)
+    }
+
+    fn explain(&self, out: &mut dyn Write, progress: &dyn Fn(u64)) -> Result<()> {
+        let (view, Members { root, withheld, .. }) = (&self.view, &self.members);
+        let (records, key) =
+            (self.members.seqs(view).collect(), view.snapshot().keys()?.in_service.swap_remove(0));
+        Explanation { view, root: *root, records, withheld, key }.write(out, |out| {
+            let mut base64 = EncoderWriter::new(out, &BASE64_STANDARD);
+            self.write_as(ExportFormat::Bundle, &mut base64, progress)?;
+            Ok::<_, Error>(base64.finish().map(drop)?)
+        })?;
+        Ok(out.flush()?)
     }
 
     fn write_prov(&self, sink: &mut Sink<'_>) -> Result<()> {

@@ -53,7 +53,7 @@ pub use ledger::{DEFAULT_ORG, Ledger, Options};
 pub use petgraph;
 pub use producer_keys::{RegisteredKey, sign};
 pub use text::read_text;
-pub use tokens::{NewToken, Token};
+pub use tokens::{NewToken, Token, random_name};
 pub use verify::{Scope, Verification, VerifyOptions, Withheld};
 pub use whyledger_formats::Format;
 pub use whyledger_ledger::{

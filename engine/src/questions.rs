@@ -123,6 +123,13 @@ impl Ledger {
         Ok(view.find(&filter, options)?)
     }
 
+    /// The latest `limit` records that match, before the seq `before` if it is given, newest first.
+    pub fn latest(&self, filter: &Filter, before: Option<Seq>, limit: usize) -> Result<Chain> {
+        let view = self.view()?;
+        let filter = prepare(&view, filter)?.into_owned();
+        Ok(view.latest_of(&[filter], before.unwrap_or(Seq::MAX), limit, |_| true)?)
+    }
+
     /// Appends the JSON of [`find`](Self::find) in one pass and in constant memory: `drain` is shown
     /// `out` after each record, and may empty it.
     pub fn find_json<E: From<Error> + From<LogError>>(

@@ -75,6 +75,11 @@ impl Token {
     }
 }
 
+/// A secret that nobody can guess: 32 random bytes, in hex.
+pub fn random_name() -> String {
+    const_hex::encode(random_bytes::<32>())
+}
+
 fn fingerprint(secret: &str) -> String {
     const_hex::encode(Hash::of(&[secret.as_bytes()]).0)
 }
@@ -124,7 +129,7 @@ impl Ledger {
         if let Some(name) = &grant.owner {
             telemetry::check_registered(&telemetry::owners(&self.view()?)?, name)?;
         }
-        let token = format!("{PREFIX}{}_{}", self.org(), const_hex::encode(random_bytes::<32>()));
+        let token = format!("{PREFIX}{}_{}", self.org(), random_name());
         let signal = Sealer::audit_signal(
             Action::TokenCreate,
             None,

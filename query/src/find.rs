@@ -1,7 +1,7 @@
 //! Search by subject, producer, kind, label and time.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     ops::{Range, RangeInclusive},
     str::FromStr,
 };
@@ -11,7 +11,7 @@ use whyledger_ledger::{
     index::{Postings, Table},
 };
 use whyledger_schema::{
-    Kind, RecordRef, Seq,
+    Kind, ProducerType, RecordRef, Seq,
     time::{self, Micros},
 };
 
@@ -59,6 +59,16 @@ impl Filter {
     /// Whether it has no condition.
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
+    }
+
+    /// Which condition a text is meant for, to judge by its look: `label`, `producer`, `kind` or `subject`.
+    pub fn field_for(text: &str) -> &'static str {
+        match text {
+            _ if text.contains('=') => "label",
+            _ if ProducerType::of(text).is_some() => "producer",
+            _ if Kind::of(text) != Kind::Custom => "kind",
+            _ => "subject",
+        }
     }
 
     fn has_times(&self) -> bool {
@@ -144,6 +154,44 @@ impl View {
             }
         }
         Ok(())
+    }
+
+    /// The latest `limit` records before `end` that match any of `filters` and that `is_wanted`, newest first.
+    pub fn latest_of(
+        self,
+        filters: &[Filter],
+        end: Seq,
+        limit: usize,
+        is_wanted: impl Fn(&RecordRef<'_>) -> bool,
+    ) -> Result<Chain> {
+        let mut seqs = Vec::new();
+        for filter in filters {
+            let most = seqs.len() + limit;
+            self.for_each_latest(filter, end, |record| {
+                seqs.extend(is_wanted(record).then_some(record.stamp.seq));
+                Ok::<_, Error>(seqs.len() <= most)
+            })?;
+        }
+        seqs.sort_unstable();
+        let steps = seqs.iter().rev().take(limit).copied().map(Step::from).collect();
+        Ok(Chain { truncated: seqs.len() > limit, ..Chain::of(self, Direction::Up, steps) })
+    }
+
+    /// Every producer, with its number of records. The index files producers under 32 bits, so among
+    /// many thousands two may be counted as one.
+    pub fn producers(&self) -> Result<BTreeMap<&str, usize>> {
+        let (mut counts, mut start) = (BTreeMap::new(), 0);
+        while start < self.horizon {
+            for postings in self.snapshot.range_beside(PRODUCERS, 0..=u32::MAX, start)?.by_key() {
+                let mut seqs = postings.within(&(0..self.horizon)).seqs();
+                if let Some(first) = seqs.next() {
+                    *counts.entry(self.entry(first)?.header.producer).or_default() +=
+                        seqs.len() + 1;
+                }
+            }
+            start = self.snapshot.run_end(start)?;
+        }
+        Ok(counts)
     }
 
     /// Every record that matches, in order.

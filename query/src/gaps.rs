@@ -10,7 +10,7 @@ use whyledger_schema::{
     time::{self, Micros},
 };
 
-use crate::{Direction, Marks, Page, Topic, View, Walk};
+use crate::{Direction, Marks, Page, SeqSet, Topic, View, Walk, layout::MARKS};
 
 /// Which gaps are wanted. The default is all of them.
 #[derive(Clone, Debug, Default)]
@@ -25,13 +25,15 @@ pub struct GapFilter {
     pub since: Option<Micros>,
     /// Only those recorded at or before this instant.
     pub until: Option<Micros>,
+    /// Give the latest first.
+    pub newest_first: bool,
     /// Give at most this many.
     pub limit: Option<usize>,
     /// Continue an earlier answer.
     pub next: Option<Page>,
 }
 
-/// The gaps that match a filter, oldest first.
+/// The gaps that match a filter, oldest first unless it asks otherwise.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Gaps {
     /// The gaps, up to the limit.
@@ -103,9 +105,14 @@ impl View {
         let view = Page::pin(filter.next, self)?;
         let since =
             filter.since.map(|at| view.first_recorded_after(at.saturating_sub(1))).transpose()?;
-        let start = since.unwrap_or(0).max(filter.next.map_or(0, |page| page.start));
-        let end = filter.until.map_or(Ok(view.horizon), |at| view.first_recorded_after(at))?;
-        let candidates = match roots {
+        let mut start = since.unwrap_or(0);
+        let mut end = filter.until.map_or(Ok(view.horizon), |at| view.first_recorded_after(at))?;
+        match filter.next {
+            Some(page) if filter.newest_first => end = end.min(page.start.saturating_add(1)),
+            Some(page) => start = start.max(page.start),
+            None => {}
+        }
+        let mut candidates = match roots {
             Some(roots) => {
                 let chain = Walk::new(roots.iter().copied(), Direction::Up).reach(&view)?;
                 view.marks_on(&chain.iter().collect::<Vec<_>>())?
@@ -113,6 +120,12 @@ impl View {
             None => view.candidates(Topic::Action(Action::Gap), start)?,
         };
 
+        // Most gaps have no marks, and one pass finds those that do.
+        let mut marked = SeqSet::default();
+        view.snapshot.join(MARKS, &candidates, |gap, _| _ = marked.insert(gap))?;
+        if filter.newest_first {
+            candidates.reverse();
+        }
         let (mut answer, mut marks) = (Gaps::default(), Marks::default());
         for seq in candidates.into_iter().filter(|seq| (start..end).contains(seq)) {
             let Some(code) =
@@ -120,7 +133,10 @@ impl View {
             else {
                 continue;
             };
-            view.read_marks(seq, &mut marks)?;
+            match marked.contains(seq) {
+                true => view.read_marks(seq, &mut marks)?,
+                false => marks.clear(),
+            }
             if !allows(&filter.statuses, &status(&marks)) {
                 continue;
             }

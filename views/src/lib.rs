@@ -2,6 +2,7 @@
 
 pub mod csv;
 pub mod dot;
+pub mod html;
 pub mod reports;
 pub mod terminal;
 pub mod text;

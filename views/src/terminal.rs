@@ -55,6 +55,7 @@ pub fn counted<N: Display + PartialEq + From<u8>>(count: N, noun: &str) -> Strin
     match noun.strip_suffix('y') {
         _ if count == N::from(1) => format!("1 {noun}"),
         Some(stem) if !stem.ends_with(['a', 'e']) => format!("{count} {stem}ies"),
+        _ if noun.ends_with("sh") => format!("{count} {noun}es"),
         _ => format!("{count} {noun}s"),
     }
 }

@@ -49,7 +49,7 @@ pub fn gist(record: &Record) -> impl Display {
 }
 
 /// The start of a JSON text, with the `\u` escapes that many encoders write for letters undone.
-fn readable(json: &str) -> String {
+pub(crate) fn readable(json: &str) -> String {
     let (mut text, mut rest) = (String::new(), &json[..json.floor_char_boundary(1024)]);
     while let Some(at) = rest.find('\\') {
         text.push_str(&rest[..at]);

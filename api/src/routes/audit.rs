@@ -15,6 +15,7 @@ use crate::{
     limits,
     outlet::Outlet,
     params::{Form, Param},
+    problem::Problem,
     route::{Call, Handler::Blocking, Outcome, Route, Takes},
 };
 
@@ -46,19 +47,21 @@ const CHECKPOINT: Param = Param::new(
 );
 const WITNESS: Param =
     Param::new("witness", Form::Text, "The key of a witness that must have cosigned").repeating();
-const ACKNOWLEDGEMENT: &[Param] = &[SEQ, BY.required(), REASON.required()];
+pub(crate) const GAP_FILTER: &[Param] = &[FOR, CODE, STATUS, PRODUCER, SINCE, UNTIL, NEXT];
+pub(crate) const EXPORT: &[&[Param]] = &[&[WHY, FORMAT, KIND, CHECKPOINT, BY, REASON], FILTER];
+pub(crate) const ACKNOWLEDGEMENT: &[Param] = &[SEQ, BY.required(), REASON.required()];
 const NDJSON: &str = "application/x-ndjson";
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
         Route::get("/v1/gaps", Right::Audit, "The gap audit, refusals included", Blocking(gaps))
-            .params(&[&[FOR, CODE, STATUS, PRODUCER, SINCE, UNTIL, LIMIT, NEXT]])
+            .params(&[GAP_FILTER, &[LIMIT]])
             .gives::<Gaps>(),
         Route::post(
             "/v1/gaps/ack",
             Right::Audit,
             "Acknowledge a gap, as a reviewer that the token may write as",
-            Blocking(acknowledge),
+            Blocking(|call, out| out.json(&acknowledged(call)?)),
         )
         .params(&[ACKNOWLEDGEMENT])
         .gives::<Gap>(),
@@ -76,8 +79,14 @@ pub(super) fn routes() -> Vec<Route> {
             "Export records; the export is itself recorded",
             Blocking(export),
         )
-        .params(&[&[WHY, FORMAT, KIND, CHECKPOINT, BY, REASON], FILTER])
-        .gives_file(&[NDJSON, "text/csv", "application/json", "text/vnd.graphviz"]),
+        .params(EXPORT)
+        .gives_file(&[
+            NDJSON,
+            "text/csv",
+            "application/json",
+            "text/vnd.graphviz",
+            "text/html",
+        ]),
         Route::get(
             "/v1/verify",
             Right::Audit,
@@ -99,6 +108,12 @@ pub(super) fn routes() -> Vec<Route> {
 }
 
 fn gaps(call: &Call, out: &mut Outlet) -> Outcome {
+    let limit = call.params.get(&LIMIT)?.or(Some(limits::PAGE_RECORDS));
+    out.json(&matching_gaps(call, GapFilter { limit, ..GapFilter::default() })?)
+}
+
+/// The gaps that [`GAP_FILTER`] asks for, in the number and order of `base`.
+pub(crate) fn matching_gaps(call: &Call, base: GapFilter) -> Result<Gaps, Problem> {
     let params = &call.params;
     let filter = GapFilter {
         codes: params.all(&CODE)?,
@@ -106,22 +121,18 @@ fn gaps(call: &Call, out: &mut Outlet) -> Outcome {
         producer: params.get(&PRODUCER)?,
         since: params.instant(&SINCE, whyledger::time::earliest)?,
         until: params.instant(&UNTIL, whyledger::time::latest)?,
-        limit: params.get(&LIMIT)?.or(Some(limits::PAGE_RECORDS)),
         next: params.get(&NEXT)?,
+        ..base
     };
-    out.json(&match params.get::<String>(&FOR)? {
+    Ok(match params.get::<String>(&FOR)? {
         Some(id) => call.ledger.gaps_for(id, &filter)?,
         None => call.ledger.gaps(&filter)?,
     })
 }
 
-fn acknowledge(call: &Call, out: &mut Outlet) -> Outcome {
-    let params = &call.params;
-    out.json(&call.ledger.acknowledge(
-        params.need(&SEQ)?,
-        &params.need(&BY)?,
-        &params.need::<String>(&REASON)?,
-    )?)
+pub(crate) fn acknowledged(call: &Call) -> Result<Gap, Problem> {
+    let (params, reason) = (&call.params, call.params.need::<String>(&REASON)?);
+    Ok(call.ledger.acknowledge(params.need(&SEQ)?, &params.need(&BY)?, &reason)?)
 }
 
 fn guard(call: &Call, out: &mut Outlet) -> Outcome {
@@ -134,7 +145,7 @@ fn guard(call: &Call, out: &mut Outlet) -> Outcome {
     out.json(&call.ledger.guard(&call.params.all::<String>(&IDS)?, options)?)
 }
 
-fn export(call: &Call, out: &mut Outlet) -> Outcome {
+pub(crate) fn export(call: &Call, out: &mut Outlet) -> Outcome {
     let params = &call.params;
     let options = ExportOptions {
         selection: Selection::of(params.get(&WHY)?, filter(params, &KIND)?)?,

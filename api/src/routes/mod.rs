@@ -1,12 +1,12 @@
 //! Every route that needs a token.
 
 mod admin;
-mod audit;
+pub(crate) mod audit;
 mod cgp;
 mod erasure;
 mod log;
-mod openlineage;
-mod questions;
+pub(crate) mod openlineage;
+pub(crate) mod questions;
 mod records;
 mod telemetry;
 
@@ -35,9 +35,9 @@ pub(crate) static ALL: LazyLock<Vec<Route>> = LazyLock::new(|| {
     .collect()
 });
 
-const ID: Param =
+pub(crate) const ID: Param =
     Param::new("id", Form::Text, "A record's id, or an imported record's qualified name");
 const BY: Param = Param::new("by", Form::Text, "Who does this: a reviewer, or a named system");
 const REASON: Param = Param::new("reason", Form::Text, "Why");
 const LIMIT: Param = Param::new("limit", Form::Count, "The most to give; 1000 by default");
-const NEXT: Param = Param::new("next", Form::Text, "The `next` of the page before");
+pub(crate) const NEXT: Param = Param::new("next", Form::Text, "The `next` of the page before");

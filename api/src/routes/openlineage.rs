@@ -30,7 +30,7 @@ const FILTERS: Param = Param::new(
     Form::Flag,
     "Also follow columns that bear on all rows, as in joins and filters",
 );
-const RUN_ID: Param = Param::new("id", Form::Text, "Its runId").required();
+pub(crate) const RUN_ID: Param = Param::new("id", Form::Text, "Its runId").required();
 const TEXT: Param = Param::new("text", Form::Text, "Part of a namespace or a name, in any case");
 
 #[derive(Serialize, JsonSchema)]

@@ -21,7 +21,7 @@ use crate::{
 /// A walk that gives more records than this is worth a thread of its own.
 const HURRIED_RECORDS: usize = 256;
 
-pub(super) const KIND: Param =
+pub(crate) const KIND: Param =
     Param::new("kind", Form::Text, "Only these kinds; a walk still passes through the others")
         .repeating();
 const FROM_KIND: Param =
@@ -31,7 +31,8 @@ const AS_OF: Param = Param::new(
     Form::Text,
     "Answer as the ledger stood at this seq, or at this time of recording",
 );
-const DEPTH: Param = Param::new("depth", Form::Count, "Go no further than this many steps");
+pub(crate) const DEPTH: Param =
+    Param::new("depth", Form::Count, "Go no further than this many steps");
 const COUNT: Param =
     Param::new("count", Form::Flag, "Give only the count, with no limit by default");
 const HINGES: Param = Param::new(
@@ -39,7 +40,7 @@ const HINGES: Param = Param::new(
     Form::Flag,
     "Only the records that every route to the sources passes through",
 );
-const UPSTREAM: Param =
+pub(crate) const UPSTREAM: Param =
     Param::new("upstream", Form::Flag, "An outcome also judges all that its parents derive from");
 const FROM: Param = Param::new("from", Form::Text, "The id at one end").required();
 const TO: Param = Param::new("to", Form::Text, "The id at the other").required();
@@ -50,9 +51,9 @@ const PRODUCER: Param = Param::new("producer", Form::Text, "By this producer");
 const LABEL: Param = Param::new("label", Form::Text, "With this label, as KEY=VALUE").repeating();
 const SINCE: Param = Param::new("since", Form::Time, "Produced at or after this time");
 const UNTIL: Param = Param::new("until", Form::Time, "Produced at or before this time");
-const THE_ID: Param = ID.required();
+pub(crate) const THE_ID: Param = ID.required();
 
-pub(super) const FILTER: &[Param] = &[SUBJECT, PRODUCER, LABEL, SINCE, UNTIL];
+pub(crate) const FILTER: &[Param] = &[SUBJECT, PRODUCER, LABEL, SINCE, UNTIL];
 const PAGED: &[Param] = &[KIND, AS_OF, COUNT, LIMIT, NEXT];
 
 pub(super) fn routes() -> Vec<Route> {
@@ -91,7 +92,7 @@ pub(super) fn routes() -> Vec<Route> {
     ]
 }
 
-pub(super) fn filter(params: &Params, kind: &Param) -> Result<Filter, Problem> {
+pub(crate) fn filter(params: &Params, kind: &Param) -> Result<Filter, Problem> {
     Ok(Filter {
         subject: params.get(&SUBJECT)?,
         producer: params.get(&PRODUCER)?,
@@ -121,7 +122,7 @@ fn reply(call: &Call, out: &mut Outlet, chain: &Chain) -> Outcome {
     })
 }
 
-fn show(call: &Call, out: &mut Outlet) -> Outcome {
+pub(crate) fn show(call: &Call, out: &mut Outlet) -> Outcome {
     let record = call.ledger.get(call.params.need::<String>(&ID)?)?;
     out.stream(2 * record.size_bytes(), |json, _| {
         record.write_json(json);

@@ -5,10 +5,15 @@ use std::{borrow::Cow, io::Write};
 use clap::Args;
 use serde_json::json;
 use whyledger::{
-    Direction, Error, Ledger, Producer, Result, Signal, WalkOptions, views::terminal::Plain,
+    Direction, Error, Grant, Ledger, Producer, Result, Role, Signal, WalkOptions, time,
+    views::terminal::Plain,
 };
+use whyledger_api::limits;
 
-use super::questions::{Shape, print_chain};
+use super::{
+    questions::{Shape, print_chain},
+    serve::Serve,
+};
 use crate::context::{Answer, Context};
 
 const ORG: &str = "demo";
@@ -17,7 +22,13 @@ const REPORT: &str = "report-1";
 const ANSWER: &str = "answer-1";
 
 #[derive(Args)]
-pub struct Demo;
+pub struct Demo {
+    /// Then serve it, and print a link that opens the console signed in
+    #[arg(long)]
+    serve: bool,
+    #[command(flatten, next_help_heading = "With --serve")]
+    server: Serve,
+}
 
 /// An agent's run, as a first program would record it.
 fn record_agent_run(ledger: &Ledger) -> Result<()> {
@@ -63,6 +74,9 @@ impl Demo {
             Err(Error::NotFound(_)) => record_agent_run(&ledger)?,
             found => drop(found?),
         }
+        if self.serve {
+            return serve(self.server, context, &ledger);
+        }
         let chain = ledger.walk(REPORT, Direction::Up, &WalkOptions::default())?;
         if !context.json {
             writeln!(context.out, "Why did the report on candidate:1041 say what it did?\n")?;
@@ -73,6 +87,21 @@ impl Demo {
         }
         Ok(Answer::Yes)
     }
+}
+
+fn serve(arguments: Serve, context: &mut Context, ledger: &Ledger) -> Result<Answer> {
+    let server = arguments.bind(context)?;
+    let expires = Some(time::now() + limits::SESSION.as_micros() as time::Micros);
+    let token = ledger.create_token(Grant { expires, ..Grant::new(Role::Admin, None) })?.token;
+    let (termination, link) = (server.termination()?, server.sign_in_link(&token));
+    context.print(&json!({"url": server.url(), "link": link}), |out, _| {
+        writeln!(
+            out,
+            "Open the console, signed in as an admin of the demo; Ctrl-C stops it:\n{link}"
+        )
+    })?;
+    context.out.flush()?;
+    server.run(termination).map(|()| Answer::Yes)
 }
 
 fn write_suggestions(context: &mut Context, ledger: &Ledger) -> Result<()> {
@@ -93,7 +122,7 @@ fn write_suggestions(context: &mut Context, ledger: &Ledger) -> Result<()> {
         ("calibration --upstream", "whose confidence held up?"),
         ("export --why decision-1 -o trail.bundle", "the trail, with proof"),
         (&verify, "check it, with no ledger at hand"),
-        ("serve", "the same over HTTP"),
+        ("demo --serve", "the same in a browser"),
     ];
     writeln!(
         context.out,

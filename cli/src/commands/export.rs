@@ -28,7 +28,7 @@ pub struct Export {
     /// Where to write; - is standard output
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// bundle, ndjson, csv, prov or dot [default: bundle, unless FILE ends in .csv or .dot]
+    /// bundle, ndjson, csv, prov, dot or html [default: bundle, unless FILE ends in .csv, .dot or .html]
     #[arg(long)]
     format: Option<ExportFormat>,
     /// Only this record and all that it derives from

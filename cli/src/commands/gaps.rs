@@ -66,7 +66,8 @@ impl Gaps {
                 writeln!(out, "{}", gap_line(gap))
             });
         }
-        let filter = GapFilter { codes, statuses, producer, since, until, limit, next };
+        let filter =
+            GapFilter { codes, statuses, producer, since, until, limit, next, newest_first: false };
         context.print(
             &root.map_or_else(|| ledger.gaps(&filter), |id| ledger.gaps_for(id, &filter))?,
             write_gaps,

@@ -70,7 +70,7 @@ commands! {
     Gaps(gaps::Gaps),
     /// Exit 1 if a chain has an open gap
     Guard(gaps::Guard),
-    /// Export records as a verifiable bundle, NDJSON, CSV, PROV-JSON or DOT
+    /// Export records as a verifiable bundle, NDJSON, CSV, PROV-JSON, DOT or an explanation in HTML
     Export(export::Export),
     /// Verify the ledger, or a bundle with no ledger at hand
     Verify(export::Verify),
@@ -100,6 +100,6 @@ commands! {
     Sign(append::Sign),
     /// Context Graph Protocol: trust providers, prove frames, report usage, or be a provider
     Cgp(cgp::Cgp),
-    /// Serve every organization in the data folder over HTTP
+    /// Serve every organization in the data folder over HTTP, with the console
     Serve(serve::Serve),
 }

@@ -38,7 +38,7 @@ pub struct FilterArgs {
 impl FilterArgs {
     pub fn with_kinds(self, kinds: Vec<String>) -> Filter {
         let Self { subject, producer, labels, since, until } = self;
-        Filter { subject, producer, kinds, labels, since, until }
+        Filter { subject, producer, kinds, labels, since, until, ..Filter::default() }
     }
 }
 

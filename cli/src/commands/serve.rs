@@ -45,6 +45,21 @@ pub struct Serve {
 
 impl Serve {
     pub fn run(self, context: &mut Context) -> Result<Answer> {
+        let server = self.bind(context)?;
+        let (termination, url, tokens) =
+            (server.termination()?, server.url(), first_tokens(context)?);
+        context.print(&json!({"url": url, "tokens": tokens}), |out, _| {
+            tokens.iter().try_for_each(|(org, token)| {
+                writeln!(out, "Admin token for {org}, shown only this once: {token}")
+            })?;
+            writeln!(out, "Listening on {url}")
+        })?;
+        context.out.flush()?;
+        server.run(termination).map(|()| Answer::Yes)
+    }
+
+    /// Starts the log, and takes the port.
+    pub fn bind(self, context: &Context) -> Result<Server> {
         let Self {
             listen,
             tls_cert,
@@ -63,28 +78,11 @@ impl Serve {
             .with_writer(std::io::stderr)
             .init();
         let patience = Duration::from_secs(timeout);
-        let server = Server::bind(
+        let tls = tls_cert.zip(tls_key);
+        Server::bind(
             context.options(),
-            Settings {
-                listen,
-                tls: tls_cert.zip(tls_key),
-                allow_plaintext,
-                witnesses,
-                max_connections,
-                patience,
-            },
-        )?;
-        let (termination, url, tokens) =
-            (server.termination()?, server.url(), first_tokens(context)?);
-        context.print(&json!({"url": url, "tokens": tokens}), |out, _| {
-            tokens.iter().try_for_each(|(org, token)| {
-                writeln!(out, "Admin token for {org}, shown only this once: {token}")
-            })?;
-            writeln!(out, "Listening on {url}")
-        })?;
-        context.out.flush()?;
-        server.run(termination)?;
-        Ok(Answer::Yes)
+            Settings { listen, tls, allow_plaintext, witnesses, max_connections, patience },
+        )
     }
 }
 

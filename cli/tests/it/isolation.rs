@@ -129,6 +129,7 @@ fn call(server: &Server, token: Option<&str>, route: &str, query: &str) -> Reply
             json!({"org": "ours", "value": 1, "confidence": 1, "provenance": record("", &["ours0"])["provenance"]})
         }
         "/v1/cgp/frames" => envelope("sent"),
+        "/telemetry/sessions/start" | "/telemetry/sessions/end" => json!({"session_id": SESSION}),
         _ if path == "/v1/import" || path.starts_with("/telemetry") => {
             let event = json!({"type": "content_retrieved", "timestamp": "2026-03-01T12:00:00Z", "source_role": "edge", "content_url": "https://news.example/"});
             json!({"schema_version": "1.0", "session_id": SESSION, "started_at": event["timestamp"], "events": [event]})

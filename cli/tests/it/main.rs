@@ -2,6 +2,7 @@
 
 mod cgp;
 mod commands;
+mod console;
 mod documents;
 mod http;
 mod isolation;

@@ -131,6 +131,7 @@ impl Shell {
         let line = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         let announced: Value = serde_json::from_str(&line).unwrap();
         let agent = ureq::Agent::config_builder()
+            .max_redirects(0)
             .http_status_as_error(false)
             .proxy(None)
             .timeout_global(Some(Duration::from_secs(60)));

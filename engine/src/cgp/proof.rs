@@ -8,10 +8,14 @@ use whyledger_formats::cgp::{
     types::{InclusionProof, ProvenanceAttestation},
 };
 use whyledger_ledger::Entries;
-use whyledger_schema::{BodyState, Code, Fault, cgp::FrameVerdict, json::excerpt};
+use whyledger_schema::{
+    BodyState, Code, Fault, Seq,
+    cgp::FrameVerdict,
+    json::{self, excerpt},
+};
 
-use super::{TrustedKey, producer, recheck::recheck, trust::TrustBook};
-use crate::{Error, Ledger, Result, questions::resolve};
+use super::{PRODUCER_PREFIX, TrustedKey, producer, recheck::recheck, trust::TrustBook};
+use crate::{Chain, Error, Filter, Ledger, Result, questions::resolve};
 
 /// All that anyone needs to verify one frame with the protocol's own tools.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -46,6 +50,19 @@ pub struct FrameProof {
 }
 
 impl Ledger {
+    /// The latest `limit` imported frames, before the seq `before` if it is given, newest first.
+    pub fn latest_frames(&self, before: Option<Seq>, limit: usize) -> Result<Chain> {
+        let view = self.view()?;
+        let providers =
+            view.producers()?.into_keys().filter(|producer| producer.starts_with(PRODUCER_PREFIX));
+        let filters: Vec<_> = providers
+            .map(|producer| Filter { producer: Some(producer.into()), ..Filter::default() })
+            .collect();
+        Ok(view.latest_of(&filters, before.unwrap_or(Seq::MAX), limit, |record| {
+            json::member(record.control, "frame").is_some()
+        })?)
+    }
+
     /// An imported frame with its signature and proof, which are checked again first.
     pub fn frame_proof(&self, id: impl AsRef<str>) -> Result<FrameProof> {
         let view = self.view()?;

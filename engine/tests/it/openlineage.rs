@@ -178,7 +178,7 @@ fn runs_that_fail_abort_or_never_end_have_marked_edges_and_no_current_version() 
             (State::Complete, true)
         ]
     );
-    assert_eq!(read_by(&ledger, "reader1"), set(["live@stream1?", "t@good1"]));
+    assert_eq!(read_by(&ledger, "reader1"), set(["live@stream1?", "t@good1", "t@stream1?"]));
 
     let mut drop = event("COMPLETE", "drop1", 30, &[], &["t"]);
     drop["outputs"][0]["facets"] =

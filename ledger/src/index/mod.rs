@@ -80,6 +80,17 @@ impl<'a> Postings<'a> {
         self.0.iter().map(|posting| Seq::from(*posting as u32))
     }
 
+    /// The postings of each key in turn.
+    pub fn by_key(mut self) -> impl Iterator<Item = Self> + 'a {
+        std::iter::from_fn(move || {
+            let key = self.0.first()? >> 32;
+            let (own, rest) =
+                self.0.split_at(self.0.partition_point(|posting| posting >> 32 == key));
+            self.0 = rest;
+            Some(Self(own))
+        })
+    }
+
     /// Of the postings of a single key, those of `records`.
     #[inline]
     pub fn within(self, records: &Range<Seq>) -> Self {

@@ -23,7 +23,7 @@ use crate::{
     outlet::{self, Outlet},
     params::Params,
     problem::Problem,
-    route::{Call, Handler, ORG, Route, Takes},
+    route::{Call, Handler, ORG, Route},
     routes,
 };
 
@@ -42,11 +42,20 @@ pub(crate) fn router(orgs: Arc<Orgs>) -> Router {
     }
     let worth_compressing = DefaultPredicate::new().and(SizeAbove::new(1024));
     console::add_routes(router)
-        .fallback(async || {
-            Problem::new(StatusCode::NOT_FOUND, "there is no such route; /openapi.json lists them")
+        .fallback(async |headers| {
+            console::for_whoever_asks(
+                &headers,
+                Problem::new(
+                    StatusCode::NOT_FOUND,
+                    "there is no such route; /openapi.json lists them",
+                ),
+            )
         })
-        .method_not_allowed_fallback(async || {
-            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method")
+        .method_not_allowed_fallback(async |headers| {
+            console::for_whoever_asks(
+                &headers,
+                Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method"),
+            )
         })
         .layer(RequestDecompressionLayer::new().pass_through_unaccepted(true))
         .layer(
@@ -112,16 +121,7 @@ async fn answer(
     } else {
         Default::default()
     };
-    // Other people's clients may add parameters of their own, and these routes have none to misspell.
-    let is_foreign =
-        route.params.is_empty() && !route.path.starts_with("/v1") && route.method == Method::POST;
-    let query = parts.uri.query().filter(|_| !is_foreign).unwrap_or_default();
-    let params = match route.takes {
-        Takes::Form if route.method == Method::POST => Params::of_form(route.params, &body),
-        Takes::Form => Params::of_form(route.params, query.as_bytes()),
-        Takes::Params => Params::parse(route.params, query, &body),
-        _ => Params::parse(route.params, query, &[]),
-    }?;
+    let params = Params::of(route, parts.uri.query().unwrap_or_default(), &body)?;
     let segment = match route.path.contains('{') {
         true => {
             Path::from_request_parts(&mut parts, &())

@@ -5,6 +5,7 @@
 mod body;
 mod console;
 mod dispatch;
+pub mod embedded;
 mod feed;
 pub mod limits;
 mod linger;
@@ -19,5 +20,6 @@ mod routes;
 mod server;
 mod witness;
 
+pub use problem::Problem;
 pub use server::{Server, Settings};
 pub use witness::Witness;

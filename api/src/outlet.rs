@@ -1,7 +1,11 @@
 //! Where a handler writes its reply. A short reply is sent whole, so a failure still gets its own
 //! status; a long one becomes a stream. No byte leaves before the reads behind it are on record.
 
-use std::{io, sync::Arc};
+use std::{
+    fs::File,
+    io::{self, Write},
+    sync::Arc,
+};
 
 use axum::{
     body::{Body, Bytes},
@@ -10,9 +14,10 @@ use axum::{
 };
 use serde::Serialize;
 use tokio::sync::{mpsc, oneshot};
-use whyledger::Ledger;
+use whyledger::{Chain, Ledger};
 
 use crate::{
+    embedded::Reply,
     orgs::{Org, StreamPermit},
     problem::Problem,
     route::Outcome,
@@ -35,6 +40,11 @@ enum Stage {
     /// On the connection's own task, where nothing may block.
     Hurried {
         gave_up: bool,
+    },
+    /// For a caller in this process.
+    Embedded {
+        file: Option<File>,
+        chain: Option<Box<Chain>>,
     },
     Unsent(oneshot::Sender<Response>, Arc<Org>),
     Streaming(
@@ -101,8 +111,39 @@ impl Outlet {
                     outcome.map(|()| outlet.buffer.into()).map_err(io::Error::other),
                 ))
             }
-            (Stage::Hurried { .. }, _) => {}
+            (Stage::Hurried { .. } | Stage::Embedded { .. }, _) => {}
         }
+    }
+
+    /// Runs `handle` for a caller in this process.
+    pub fn embed(
+        ledger: &Ledger,
+        file: Option<File>,
+        handle: impl FnOnce(&mut Self) -> Outcome,
+    ) -> Result<Reply, Problem> {
+        let mut outlet = Self::new(ledger, Stage::Embedded { file, chain: None });
+        handle(&mut outlet)?;
+        Ok(match outlet.stage {
+            Stage::Embedded { chain: Some(chain), .. } => Reply::Chain(chain),
+            Stage::Embedded { file: Some(file), .. } => {
+                empty_into(&file, &mut outlet.buffer)?;
+                Reply::Bytes(outlet.buffer)
+            }
+            _ => Reply::Bytes(outlet.buffer),
+        })
+    }
+
+    /// Whether the caller takes a [`chain`](Self::chain) as it is.
+    pub fn is_embedded(&self) -> bool {
+        matches!(self.stage, Stage::Embedded { .. })
+    }
+
+    pub fn chain(&mut self, chain: Chain) -> Outcome {
+        if let Stage::Embedded { chain: kept, .. } = &mut self.stage {
+            *kept = Some(chain.into());
+            return Ok(());
+        }
+        self.stream(1024 * chain.count(), |json, drain| chain.write_json(json, drain))
     }
 
     /// Whether the handler must keep to a little work, or else [`give_up`](Self::give_up).
@@ -148,8 +189,11 @@ impl Outlet {
         if buffer.len() < PIECE_BYTES {
             return Ok(());
         }
-        if self.is_hurried() {
-            return self.give_up();
+        match &self.stage {
+            Stage::Hurried { .. } => return self.give_up(),
+            Stage::Embedded { file: Some(file), .. } => return empty_into(file, buffer),
+            Stage::Embedded { .. } => return Ok(()),
+            _ => {}
         }
         self.ledger.record_reads()?;
         if let Stage::Unsent(_, org) = &self.stage {
@@ -174,7 +218,14 @@ impl Outlet {
     }
 }
 
-impl io::Write for Outlet {
+fn empty_into(mut file: &File, buffer: &mut Vec<u8>) -> Outcome {
+    let failed = |cause| {
+        Problem::internal(StatusCode::INSUFFICIENT_STORAGE, "the file cannot be written", &cause)
+    };
+    file.write_all(buffer).map(|()| buffer.clear()).map_err(failed)
+}
+
+impl Write for Outlet {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let mut buffer = std::mem::take(&mut self.buffer);
         buffer.extend_from_slice(bytes);

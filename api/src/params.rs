@@ -2,10 +2,14 @@
 
 use std::{borrow::Cow, fmt::Display, str::FromStr};
 
+use axum::http::Method;
 use serde_json::Value;
 use whyledger::time::Micros;
 
-use crate::problem::Problem;
+use crate::{
+    problem::Problem,
+    route::{Route, Takes},
+};
 
 /// What a parameter holds, for the OpenAPI document.
 #[derive(Clone, Copy)]
@@ -70,6 +74,21 @@ impl Param {
 pub(crate) struct Params(Vec<(&'static str, String)>);
 
 impl Params {
+    /// Those of a request for `route`.
+    pub fn of(route: &Route, query: &str, body: &[u8]) -> Result<Self, Problem> {
+        let is_post = route.method == Method::POST;
+        // Other people's clients may add parameters of their own, and these routes have none to misspell.
+        let is_foreign = is_post && route.params.is_empty() && !route.path.starts_with("/v1");
+        let query = if is_foreign { "" } else { query };
+        match route.takes {
+            Takes::Form => {
+                Self::of_form(route.params, if is_post { body } else { query.as_bytes() })
+            }
+            Takes::Params => Self::parse(route.params, query, body),
+            _ => Self::parse(route.params, query, &[]),
+        }
+    }
+
     /// Reads the query string, and a JSON object if there is one. An unknown name is refused, since
     /// a misspelt filter would silently widen an answer.
     pub fn parse(declared: &[&[Param]], query: &str, json: &[u8]) -> Result<Self, Problem> {
@@ -78,9 +97,11 @@ impl Params {
 
     /// Reads what a browser sends for a form, in which a field that is left empty is not given.
     pub fn of_form(declared: &[&[Param]], form: &[u8]) -> Result<Self, Problem> {
+        // Mail and chat programs add these to a link that is shared.
+        let is_ours = |name: &str| !name.starts_with("utm_");
         Self::read(
             declared,
-            form_urlencoded::parse(form).filter(|(_, value)| !value.is_empty()),
+            form_urlencoded::parse(form).filter(|(name, value)| !value.is_empty() && is_ours(name)),
             &[],
         )
     }

@@ -14,7 +14,7 @@ pub(crate) const MEDIA_TYPE: &str = "application/problem+json";
 
 /// What went wrong (RFC 9457).
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub(crate) struct Problem {
+pub struct Problem {
     /// Always `about:blank`; each fault has a code.
     r#type: &'static str,
     /// The name of the status.
@@ -24,11 +24,14 @@ pub(crate) struct Problem {
     /// The cause, for a person.
     pub detail: String,
     /// The rules that the input broke, if it was refused.
-    faults: Vec<Fault>,
+    pub faults: Vec<Fault>,
+    /// What a server keeps from its clients.
+    #[serde(skip)]
+    pub cause: Option<String>,
 }
 
 impl Problem {
-    pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
+    pub(crate) fn new(status: StatusCode, detail: impl Into<String>) -> Self {
         let title = status.canonical_reason().unwrap_or_default();
         Self {
             r#type: "about:blank",
@@ -36,17 +39,25 @@ impl Problem {
             status: status.as_u16(),
             detail: detail.into(),
             faults: Vec::new(),
+            cause: None,
         }
     }
 
-    pub fn bad_request(detail: impl Into<String>) -> Self {
+    pub(crate) fn bad_request(detail: impl Into<String>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, detail)
     }
 
     /// The cause may name the server's files, so only its log gets it.
-    pub fn internal(status: StatusCode, detail: &str, cause: &dyn std::fmt::Display) -> Self {
+    pub(crate) fn internal(
+        status: StatusCode,
+        detail: &str,
+        cause: &dyn std::fmt::Display,
+    ) -> Self {
         tracing::error!(%cause, "{detail}");
-        Self::new(status, format!("{detail}; the server's log has the cause"))
+        Self {
+            cause: Some(cause.to_string()),
+            ..Self::new(status, format!("{detail}; the server's log has the cause"))
+        }
     }
 }
 

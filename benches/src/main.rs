@@ -8,6 +8,7 @@ mod console;
 mod http;
 mod openlineage;
 mod postgres;
+mod python;
 mod queries;
 mod report;
 mod sqlite;
@@ -41,6 +42,8 @@ enum Part {
     Openlineage,
     /// Importing signed frames beside `contextgraph-types`
     Cgp,
+    /// The Python package beside sqlite3 and ML Metadata
+    Python,
 }
 
 #[derive(Parser)]
@@ -108,6 +111,9 @@ fn main() -> Result {
     }
     if wants(Part::Cgp) {
         cgp::run(&setup.arguments)?;
+    }
+    if wants(Part::Python) {
+        python::run(&setup)?;
     }
     if wants(Part::Telemetry) {
         telemetry::run(&setup)?;

@@ -146,7 +146,7 @@ def pages(console):
         (
             "frame",
             address("/record", id=console.first("--label=frame=repo-graph:retry-doc")),
-            "Not confirmed",
+            "Does not match its digest",
         ),
         ("click", address("/record", id=console.first("--kind=telemetry.engaged")), "telemetry.presented"),
         (

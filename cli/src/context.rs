@@ -3,7 +3,6 @@
 use std::{
     io::{self, BufWriter, ErrorKind, Stdout, Write},
     path::PathBuf,
-    process::ExitCode,
 };
 
 use serde::Serialize;
@@ -147,7 +146,7 @@ impl Context {
     }
 
     /// Reports a failure, signs what was written, and gives the exit status.
-    pub fn conclude(mut self, outcome: Result<Answer>) -> ExitCode {
+    pub fn conclude(mut self, outcome: Result<Answer>) -> u8 {
         let answer = outcome
             .and_then(|answer| Ok(self.out.flush().map(|()| answer)?))
             .unwrap_or_else(|error| {
@@ -176,6 +175,6 @@ impl Context {
                 )
             });
         }
-        ExitCode::from(answer as u8)
+        answer as u8
     }
 }

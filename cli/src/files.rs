@@ -2,18 +2,19 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Read, Write},
+    io::{self, Read},
     path::{Path, PathBuf},
 };
 
 use tempfile::NamedTempFile;
 use walkdir::WalkDir;
 
+/// `error`, with the name of its file.
 pub fn named(path: &Path, error: io::Error) -> io::Error {
     io::Error::new(error.kind(), format!("{}: {error}", path.display()))
 }
 
-pub fn is_standard_stream(path: &Path) -> bool {
+pub(crate) fn is_standard_stream(path: &Path) -> bool {
     path == Path::new("-")
 }
 
@@ -28,7 +29,7 @@ pub fn open(path: &Path) -> io::Result<(String, Box<dyn Read>)> {
 }
 
 /// Fails if an input is not there, before anything is stored.
-pub fn check_present(paths: &[PathBuf]) -> io::Result<()> {
+pub(crate) fn check_present(paths: &[PathBuf]) -> io::Result<()> {
     paths
         .iter()
         .filter(|path| !is_standard_stream(path))
@@ -36,12 +37,12 @@ pub fn check_present(paths: &[PathBuf]) -> io::Result<()> {
 }
 
 /// A small text, such as a checkpoint or a key.
-pub fn read_text(path: &Path) -> io::Result<String> {
+pub(crate) fn read_text(path: &Path) -> io::Result<String> {
     whyledger::read_text(open(path)?.1).map_err(|error| named(path, error))
 }
 
 /// The JSON files beneath a folder, in order of name, less hidden ones.
-pub fn json_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
+pub(crate) fn json_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let is_shown = |entry: &walkdir::DirEntry| {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
     };
@@ -60,38 +61,42 @@ fn is_json(path: &Path) -> bool {
 }
 
 /// A file that is being written, for its owner alone. It takes its name only once it is whole.
-pub enum Destination {
+pub struct Destination(Target);
+
+enum Target {
     Staged(NamedTempFile, PathBuf),
     /// A pipe, a device or a link, which must not be replaced.
     Direct(File),
 }
 
 impl Destination {
+    /// Starts the file that is to be called `path`.
     pub fn create(path: &Path) -> io::Result<Self> {
         let create = || match fs::symlink_metadata(path) {
-            Ok(metadata) if !metadata.is_file() => File::create(path).map(Self::Direct),
+            Ok(metadata) if !metadata.is_file() => File::create(path).map(Target::Direct),
             _ => {
                 let folder = path
                     .parent()
                     .filter(|parent| !parent.as_os_str().is_empty())
                     .unwrap_or(Path::new("."));
                 fs::metadata(folder)?;
-                Ok(Self::Staged(NamedTempFile::new_in(folder)?, path.into()))
+                Ok(Target::Staged(NamedTempFile::new_in(folder)?, path.into()))
             }
         };
-        create().map_err(|error| named(path, error))
+        create().map(Self).map_err(|error| named(path, error))
     }
 
-    pub fn writer(&mut self) -> &mut dyn Write {
-        match self {
-            Self::Staged(file, _) => file.as_file_mut(),
-            Self::Direct(file) => file,
+    /// Where its bytes go.
+    pub fn writer(&mut self) -> &mut File {
+        match &mut self.0 {
+            Target::Staged(file, _) => file.as_file_mut(),
+            Target::Direct(file) => file,
         }
     }
 
     /// Gives the file its name, in place of an earlier one only if `replace`.
     pub fn finish(self, replace: bool) -> io::Result<()> {
-        let Self::Staged(file, path) = self else { return Ok(()) };
+        let Target::Staged(file, path) = self.0 else { return Ok(()) };
         let persisted = if replace { file.persist(&path) } else { file.persist_noclobber(&path) };
         persisted.map(drop).map_err(|failure| named(&path, failure.error))
     }

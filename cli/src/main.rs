@@ -1,59 +1,11 @@
-//! The `whyledger` command. It parses, calls the `whyledger` crate, and prints.
+//! The `whyledger` binary.
 
-mod commands;
-mod context;
-mod files;
-mod progress;
-
-use std::{path::PathBuf, process::ExitCode};
-
-use clap::Parser;
-use whyledger::Error;
-
-use crate::{commands::Command, context::Context};
+use std::process::ExitCode;
 
 /// A server frees on one thread what it allocates on another, which the system's allocator does slowly.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// An append-only provenance ledger: who said it, when, why and from what, with proof.
-///
-/// Exit 0 means yes. Exit 1 means no: refused, not found, or a guard or verification failed.
-/// Exit 2 means that the command could not run. Start with `whyledger demo`.
-#[derive(Parser)]
-#[command(name = "whyledger", version)]
-struct Cli {
-    /// The folder that holds a ledger for each organization
-    #[arg(long, global = true, env = "WHYLEDGER_DATA", default_value = "./whyledger-data", value_name = "DIR", help_heading = GLOBAL)]
-    data: PathBuf,
-    /// The organization [default: default]
-    #[arg(long, global = true, env = "WHYLEDGER_ORG", help_heading = GLOBAL)]
-    org: Option<String>,
-    /// Keep the signing key in this file, away from the data
-    #[arg(long, global = true, env = "WHYLEDGER_KEY_FILE", value_name = "FILE", help_heading = GLOBAL)]
-    key_file: Option<PathBuf>,
-    /// Print one JSON document, on failure too
-    #[arg(long, global = true, help_heading = GLOBAL)]
-    json: bool,
-    #[command(subcommand)]
-    command: Command,
-}
-
-const GLOBAL: &str = "Global options";
-
 fn main() -> ExitCode {
-    let Cli { data, org, key_file, json, command } = match Cli::try_parse() {
-        Ok(cli) => cli,
-        Err(error)
-            if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") =>
-        {
-            let error =
-                Error::Invalid(error.to_string().trim().trim_start_matches("error: ").into());
-            return Context::new(PathBuf::new(), None, None, true).conclude(Err(error));
-        }
-        Err(error) => error.exit(),
-    };
-    let mut context = Context::new(data, org, key_file, json);
-    let outcome = command.run(&mut context);
-    context.conclude(outcome)
+    whyledger_cli::run(&Vec::from_iter(std::env::args_os())).into()
 }

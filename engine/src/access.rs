@@ -120,6 +120,16 @@ impl Ledger {
         &self.access.grant
     }
 
+    /// Whether it may acknowledge gaps, as one reviewer or another.
+    pub fn may_acknowledge(&self) -> bool {
+        let may_fit = |pattern: &String| {
+            pattern.starts_with("reviewer:")
+                || pattern.split_once('*').is_some_and(|(start, _)| "reviewer:".starts_with(start))
+        };
+        self.require(Right::Audit).is_ok()
+            && (self.access.is_admin() || self.grant().producers.iter().any(may_fit))
+    }
+
     /// The id of the token that this handle acts under.
     pub fn token_id(&self) -> Option<Seq> {
         self.access.token

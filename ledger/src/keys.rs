@@ -65,11 +65,12 @@ impl Snapshot {
 /// each time that it is needed, so a rotation by another process takes effect at once.
 pub(crate) struct KeyFile(pub PathBuf);
 
-fn lock_folder_of(file: &Path) -> Result<File> {
+fn lock_folder_of(file: &Path) -> Result<disk::Lock> {
     let folder = disk::parent(file);
-    let lock = disk::create_folder(folder).and_then(|()| File::open(folder)).at(folder)?;
-    lock.lock().at(folder)?;
-    Ok(lock)
+    disk::create_folder(folder)
+        .and_then(|()| File::open(folder))
+        .and_then(disk::Lock::alone)
+        .at(folder)
 }
 
 impl ProducerKey {

@@ -90,12 +90,17 @@ impl Sealer {
         bytes
     }
 
+    /// The id of a record that comes without one: a UUID that starts with the time.
+    pub fn new_id<'b>(&mut self, buffer: &'b mut [u8; 36]) -> &'b str {
+        let millis = (time::now() / (SECOND / 1000)) as u64;
+        let id = uuid::Builder::from_unix_timestamp_millis(millis, &self.random()).into_uuid();
+        id.hyphenated().encode_lower(buffer)
+    }
+
     /// Salts and hashes `draft`, first giving it a UUID if it has no id.
     pub fn seal(&mut self, mut draft: Draft) -> Sealed {
         if draft.id().is_empty() {
-            let millis = (time::now() / (SECOND / 1000)) as u64;
-            let id = uuid::Builder::from_unix_timestamp_millis(millis, &self.random()).into_uuid();
-            draft.assign_id(id.hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer()));
+            draft.assign_id(self.new_id(&mut [0; 36]));
         }
         let (salt, body) = (draft.salt().unwrap_or_else(|| self.random()), draft.body());
         let body_digest = self.hasher.body(&salt, &body);

@@ -311,6 +311,10 @@ impl Chain {
             list.add(&self.view, record, marks, out)?;
             drain(out).map(|()| true)
         })?;
+        Ok(self.write_ending(&list, out)?)
+    }
+
+    fn write_ending(&self, list: &RecordList, out: &mut Vec<u8>) -> Result<()> {
         list.finish(out);
         if let Some(causes) = &self.rests_on {
             let pairs = self.ids().zip(causes).map(|(id, cause)| Ok((id?, self.view.id(*cause)?)));
@@ -319,6 +323,19 @@ impl Chain {
         }
         write_summary(out, self.count(), self.truncated, self.next);
         Ok(())
+    }
+
+    /// The records, and the answer's JSON without them, in one pass.
+    pub fn read(&self) -> Result<(Vec<Record>, Vec<u8>)> {
+        let (mut records, mut out) = (Vec::with_capacity(self.count()), Vec::with_capacity(256));
+        self.write_root(&mut out)?;
+        let mut list = RecordList::start(&mut out);
+        self.view.reader().for_each(self.steps.iter().copied(), |record, marks| {
+            records.push(record.into());
+            list.attached.add(&self.view, record.stamp.seq, marks).map(|()| true)
+        })?;
+        self.write_ending(&list, &mut out)?;
+        Ok((records, out))
     }
 
     /// The whole answer as JSON.

@@ -1,11 +1,14 @@
 //! A record as it is read back.
 
-use std::ops::Deref;
+use std::{borrow::Cow, ops::Deref};
 
-use serde::{Serialize, Serializer, ser::Error};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, ser::Error};
 use serde_json::value::RawValue;
 
-use crate::{BodyState, Content, Control, Hash, RecordRef, Seq, Stamp, Visibility, content::Part};
+use crate::{
+    Body, BodyState, Content, Control, Hash, Header, RecordRef, Seq, Stamp, Stated, Visibility,
+    content::Part,
+};
 
 /// A stored record. It dereferences to its [`Content`]: id, kind, producer, value and the rest.
 #[derive(Clone, Debug)]
@@ -144,5 +147,94 @@ impl Serialize for Record {
         let mut json = Vec::new();
         self.write_json(&mut json);
         serde_json::from_slice::<&RawValue>(&json).map_err(S::Error::custom)?.serialize(serializer)
+    }
+}
+
+/// A record's JSON. The parts of its body stay text.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Spelt<'a> {
+    id: Text<'a>,
+    kind: &'a str,
+    value: Option<&'a RawValue>,
+    subjects: Option<&'a RawValue>,
+    labels: Option<&'a RawValue>,
+    #[serde(default)]
+    erased: bool,
+    #[serde(default)]
+    hidden: bool,
+    confidence: Option<f64>,
+    visibility: Visibility,
+    supersedes: Option<Text<'a>>,
+    provenance: SpeltProvenance<'a>,
+    seq: Seq,
+    recorded_at: &'a str,
+    hash: Hash,
+    control: Option<&'a RawValue>,
+    superseded_by: Option<Text<'a>>,
+    #[serde(default)]
+    late_parents: Vec<Text<'a>>,
+    #[serde(default)]
+    inferred_parents: Vec<Text<'a>>,
+    depth: Option<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", bound = "'de: 'a")]
+struct SpeltProvenance<'a> {
+    produced_by: Text<'a>,
+    produced_at: Option<&'a str>,
+    derived_from: Vec<Text<'a>>,
+    rationale: Option<&'a RawValue>,
+    details: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+/// For serde_json, from JSON in memory, as a server sent it. That has no salt, and only the level that applies now.
+impl<'de> Deserialize<'de> for Record {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        fn raw(json: Option<&RawValue>) -> &str {
+            json.map_or("", RawValue::get)
+        }
+        fn all<'t>(texts: &'t [Text<'_>]) -> Vec<&'t str> {
+            texts.iter().map(|text| &*text.0).collect()
+        }
+        let spelt = Spelt::deserialize(deserializer)?;
+        let Spelt { seq, hash, depth, kind, confidence, visibility, ref provenance, .. } = spelt;
+        let (state, value) = match (spelt.erased, spelt.hidden) {
+            (true, _) => (BodyState::Erased, ""),
+            (_, true) => (BodyState::Hidden, ""),
+            _ => (BodyState::Present([0; 16]), spelt.value.map_or("null", RawValue::get)),
+        };
+        let (producer, produced_at) = (&*provenance.produced_by.0, provenance.produced_at);
+        Ok(Self::from(&RecordRef {
+            stated: Stated {
+                header: Header {
+                    id: &spelt.id.0,
+                    kind,
+                    producer,
+                    produced_at,
+                    confidence,
+                    visibility,
+                },
+                supersedes: spelt.supersedes.as_ref().map(|id| &*id.0),
+                parents: &all(&provenance.derived_from),
+            },
+            body: Body {
+                value,
+                rationale: raw(provenance.rationale),
+                details: raw(provenance.details),
+                subjects: raw(spelt.subjects),
+                labels: raw(spelt.labels),
+            },
+            stamp: Stamp { seq, hash, level: visibility, body: state, depth },
+            recorded_at: spelt.recorded_at,
+            control: raw(spelt.control),
+            successor: spelt.superseded_by.as_ref().map(|id| &*id.0),
+            late_parents: &all(&spelt.late_parents),
+            inferred_parents: &all(&spelt.inferred_parents),
+        }))
     }
 }

@@ -154,3 +154,10 @@ fn finish(outcome: Result<Response, Problem>) -> Response {
     ]);
     response
 }
+
+/// A problem as a page for a browser, and as it is for anyone else.
+pub(crate) fn for_whoever_asks(headers: &HeaderMap, problem: Problem) -> Response {
+    let is_browser =
+        headers.get(header::ACCEPT).is_some_and(|types| types.as_bytes().starts_with(b"text/html"));
+    if is_browser { finish(Err(problem)) } else { problem.into_response() }
+}

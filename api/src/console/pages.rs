@@ -75,7 +75,13 @@ pub(super) static ALL: LazyLock<Vec<Route>> = LazyLock::new(|| {
 
 fn visitor(call: &Call) -> Visitor<'_> {
     let (grant, audits) = (call.ledger.grant(), call.ledger.require(Right::Audit).is_ok());
-    Visitor { org: call.ledger.org(), role: grant.role, clearance: grant.clearance, audits }
+    Visitor {
+        org: call.ledger.org(),
+        role: grant.role,
+        clearance: grant.clearance,
+        audits,
+        acknowledges: call.ledger.may_acknowledge(),
+    }
 }
 
 fn address(call: &Call) -> Address {
@@ -129,7 +135,10 @@ fn first_page(call: &Call, out: &mut Outlet) -> Outcome {
 fn search(call: &Call, out: &mut Outlet) -> Outcome {
     let (id, quick): (Option<String>, Option<String>) =
         (call.params.get(&ID)?, call.params.get(&QUICK)?);
-    let named = id.as_ref().or(quick.as_ref()).map(|id| call.ledger.get(id.trim()));
+    let named = id
+        .as_ref()
+        .or(quick.as_ref())
+        .map(|id| call.ledger.get(id).or_else(|_| call.ledger.get(id.trim())));
     let found = match (named, quick) {
         (Some(Ok(record)), _) => return redirect(out, links::record(record.id())),
         (_, Some(text)) => {
@@ -139,8 +148,18 @@ fn search(call: &Call, out: &mut Outlet) -> Outcome {
             );
         }
         (Some(Err(error)), None) => Err(error.into()),
-        (None, None) => questions::filter(&call.params, &questions::KIND)
-            .and_then(|filter| latest(call, &filter)),
+        (None, None) => questions::filter(&call.params, &questions::KIND).and_then(|filter| {
+            match latest(call, &filter)? {
+                // Some producers write nothing but audit records.
+                none if none.count() == 0
+                    && filter.producer.is_some()
+                    && filter.kinds.is_empty() =>
+                {
+                    latest(call, &Filter { kinds: vec!["audit".into(), "link".into()], ..filter })
+                }
+                found => Ok(found),
+            }
+        }),
     };
     show(
         call,
@@ -201,6 +220,7 @@ fn gaps(call: &Call, out: &mut Outlet) -> Outcome {
         &audit::gaps(
             forgiving(api_audit::matching_gaps(call, base))?.as_ref().map_err(String::as_str),
             &address(call),
+            &visitor(call),
         ),
     )
 }

@@ -115,11 +115,11 @@ fn options(params: &Params) -> Result<WalkOptions, Problem> {
     })
 }
 
-fn reply(call: &Call, out: &mut Outlet, chain: &Chain) -> Outcome {
-    let is_count = call.params.flag(&COUNT)?;
-    out.stream(1024 * chain.count(), |json, drain| {
-        if is_count { Ok(chain.write_count_json(json)?) } else { chain.write_json(json, drain) }
-    })
+fn reply(call: &Call, out: &mut Outlet, chain: Chain) -> Outcome {
+    match call.params.flag(&COUNT)? {
+        true => out.stream(0, |json, _| Ok(chain.write_count_json(json)?)),
+        false => out.chain(chain),
+    }
 }
 
 pub(crate) fn show(call: &Call, out: &mut Outlet) -> Outcome {
@@ -139,7 +139,7 @@ fn walk(call: &Call, out: &mut Outlet, direction: Direction) -> Outcome {
     }
     options.limit = if is_capped { Some(HURRIED_RECORDS) } else { options.limit };
     let chain = call.ledger.walk(call.params.need::<String>(&ID)?, direction, &options)?;
-    if is_capped && chain.next.is_some() { out.give_up() } else { reply(call, out, &chain) }
+    if is_capped && chain.next.is_some() { out.give_up() } else { reply(call, out, chain) }
 }
 
 fn lineage(call: &Call, out: &mut Outlet) -> Outcome {
@@ -152,14 +152,14 @@ fn impact(call: &Call, out: &mut Outlet) -> Outcome {
         (true, true) => walk(call, out, Direction::Down),
         (true, false) => Err(Problem::bad_request("give an id or a filter, not both")),
         _ if out.is_hurried() => out.give_up(),
-        _ => reply(call, out, &call.ledger.impact_of(&filter, &options(&call.params)?)?),
+        _ => reply(call, out, call.ledger.impact_of(&filter, &options(&call.params)?)?),
     }
 }
 
 fn find(call: &Call, out: &mut Outlet) -> Outcome {
     let (filter, options) = (filter(&call.params, &KIND)?, options(&call.params)?);
-    match call.params.flag(&COUNT)? {
-        true => reply(call, out, &call.ledger.find(&filter, &options)?),
+    match call.params.flag(&COUNT)? || out.is_embedded() {
+        true => reply(call, out, call.ledger.find(&filter, &options)?),
         false => out
             .stream(32 << 10, |json, drain| call.ledger.find_json(&filter, &options, json, drain)),
     }
@@ -167,11 +167,11 @@ fn find(call: &Call, out: &mut Outlet) -> Outcome {
 
 fn path(call: &Call, out: &mut Outlet) -> Outcome {
     let (from, to): (String, String) = (call.params.need(&FROM)?, call.params.need(&TO)?);
-    reply(call, out, &call.ledger.path(from, to, call.params.get(&AS_OF)?)?)
+    reply(call, out, call.ledger.path(from, to, call.params.get(&AS_OF)?)?)
 }
 
 fn stale(call: &Call, out: &mut Outlet) -> Outcome {
-    reply(call, out, &call.ledger.stale(&options(&call.params)?)?)
+    reply(call, out, call.ledger.stale(&options(&call.params)?)?)
 }
 
 fn diff(call: &Call, out: &mut Outlet) -> Outcome {

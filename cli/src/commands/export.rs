@@ -83,7 +83,7 @@ impl Export {
         }
 
         let progress = Progress::start("Exporting");
-        let out = file.as_mut().map_or(&mut context.out as &mut dyn Write, Destination::writer);
+        let out = file.as_mut().map_or(&mut context.out as &mut dyn Write, |file| file.writer());
         export
             .write_to(out, &|done| progress.set(done))
             .map_err(|error| error.in_file(&output.display().to_string()))?;

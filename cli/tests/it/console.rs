@@ -1,6 +1,6 @@
 //! Who gets into the console, and what they get. `checks/python` walks its pages in a browser.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -132,4 +132,30 @@ fn another_site_can_neither_write_nor_be_returned_to() {
     let wrong = post("/sign-in", SAME_SITE, "token=wl_default_00");
     assert!(wrong.status == 403 && wrong.text().contains("unknown, revoked or expired"));
     assert_eq!(visit(&server, "", "/sign-in?ticket=00").status, 403);
+}
+
+#[test]
+fn an_open_gap_shows_however_many_closed_ones_come_before_it() {
+    let shell = Shell::new();
+    let used =
+        |n| json!({"prov:generatedEntity": "ex:verdict", "prov:usedEntity": format!("ex:p{n}")});
+    let derived: Value = (0..30).map(|n| (format!("_:{n}"), used(n))).collect();
+    let described: Value = (0..29).map(|n| (format!("ex:p{n}"), json!({}))).collect();
+    let prefix = json!({"ex": "urn:example:"});
+    shell.write("1.json", json!({"prefix": prefix, "wasDerivedFrom": derived}).to_string());
+    shell.write("2.json", json!({"prefix": prefix, "entity": described}).to_string());
+    shell.text("import 1.json 2.json");
+    let page = shell.text("export --why ex:verdict --format html -o -");
+    assert_eq!(page.matches("Something that it rests on is missing").count(), 1);
+    assert!(shell.text("export --subject nobody --format html -o -").contains("holds no steps"));
+
+    let [plain, named] =
+        ["", "--producer reviewer:*"].map(|more| shell.token(&format!("--role auditor {more}")));
+    let server = shell.serve("");
+    let has_form = |token: &String| {
+        visit(&server, &sign_in(&server, token), "/gaps?utm_source=mail")
+            .text()
+            .contains("/gaps/ack")
+    };
+    assert_eq!([&plain, &named].map(has_form), [false, true]);
 }

@@ -3,6 +3,8 @@
 use std::{
     fs::{self, File},
     path::PathBuf,
+    process,
+    sync::LazyLock,
 };
 
 use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
@@ -97,7 +99,9 @@ impl Slot {
         let lock = path
             .parent()
             .and_then(|index| fs::create_dir_all(index).and_then(|()| File::create(&path)).ok());
-        self.lock = lock.filter(|lock| lock.try_lock().is_ok());
+        // sled would wait for ever in a forked child, for threads that only the parent has.
+        static FIRST_USER: LazyLock<u32> = LazyLock::new(process::id);
+        self.lock = lock.filter(|lock| *FIRST_USER == process::id() && lock.try_lock().is_ok());
         match self.lock.as_ref().map(|_| Catalog::open(folder)) {
             Some(Ok(saved)) => self.catalog = saved,
             Some(Err(_)) => self.clear(),

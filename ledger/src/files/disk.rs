@@ -62,3 +62,35 @@ pub fn zero(file: &File, bytes: Range<usize>) -> io::Result<()> {
     }
     Ok(())
 }
+
+/// A lock on a file or a folder. It is released outright, since closing the file would leave it to
+/// any process that was forked meanwhile.
+pub struct Lock(File);
+
+impl Lock {
+    /// Waits until it is alone.
+    pub fn alone(file: File) -> io::Result<Self> {
+        loop {
+            match file.lock() {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                locked => return locked.map(|()| Self(file)),
+            }
+        }
+    }
+
+    /// Fails with `WouldBlock` if another has it.
+    pub fn alone_now(file: File) -> io::Result<Self> {
+        Ok(file.try_lock().map(|()| Self(file))?)
+    }
+
+    /// Fails with `WouldBlock` if another has it alone.
+    pub fn shared_now(file: File) -> io::Result<Self> {
+        Ok(file.try_lock_shared().map(|()| Self(file))?)
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        self.0.unlock().ok();
+    }
+}

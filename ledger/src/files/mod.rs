@@ -10,7 +10,7 @@ mod segments;
 mod turn;
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{self, File},
     io::ErrorKind,
     path::{Path, PathBuf},
     thread,
@@ -21,6 +21,7 @@ use parking_lot::Mutex;
 use whyledger_schema::Seq;
 
 use self::{
+    disk::Lock,
     head::Head,
     segments::Segments,
     turn::{FileTurn, Writer},
@@ -33,11 +34,9 @@ const SET_ASIDE: &str = "torn-";
 /// A log in a local folder, which several processes may open at once.
 pub struct FileStore {
     folder: PathBuf,
-    /// The folder itself, locked for each writer's turn.
-    lock: File,
     head: Head,
     segments: Segments,
-    /// Held for each turn, because the folder's lock does not tell this process's threads apart.
+    /// Held for each turn.
     writer: Mutex<Writer>,
 }
 
@@ -48,7 +47,7 @@ impl FileStore {
         if create {
             disk::create_folder(folder).at(folder)?;
         }
-        let lock = File::open(folder).map_err(|cause| match cause.kind() {
+        File::open(folder).map_err(|cause| match cause.kind() {
             ErrorKind::NotFound => Error::Missing(folder.parent().unwrap_or(folder).into()),
             _ => Error::Io { path: folder.into(), cause },
         })?;
@@ -56,7 +55,7 @@ impl FileStore {
         // A newer format is refused before anything is written.
         crate::commit::CommitHeader::decode(segments.read(Position::default(), 0)?)?;
         let head = Head::open(&folder.join("head"))?;
-        let store = Self { folder: folder.into(), lock, head, segments, writer: Mutex::default() };
+        let store = Self { folder: folder.into(), head, segments, writer: Mutex::default() };
         store.settle()?;
         Ok(store)
     }
@@ -65,10 +64,14 @@ impl FileStore {
     fn settle(&self) -> Result<()> {
         let seen = self.head.position();
         while self.head.position() == seen && !self.is_settled()? {
-            match self.lock.try_lock() {
-                Ok(()) => return FileTurn::locked(self, self.writer.lock()).recover(),
-                Err(TryLockError::WouldBlock) => thread::sleep(Duration::from_micros(100)),
-                Err(TryLockError::Error(cause)) => return Err(cause).at(&self.folder),
+            match File::open(&self.folder).and_then(Lock::alone_now) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                    thread::sleep(Duration::from_micros(100))
+                }
+                lock => {
+                    return FileTurn::new(self, self.writer.lock(), lock.at(&self.folder)?)
+                        .recover();
+                }
             }
         }
         Ok(())
@@ -106,8 +109,9 @@ impl Store for FileStore {
     fn take_turn(&self) -> Result<Box<dyn Turn + '_>> {
         self.head.check_writable().at(&self.folder)?;
         let writer = self.writer.lock();
-        self.lock.lock().at(&self.folder)?;
-        let mut turn = FileTurn::locked(self, writer);
+        // Opened for each turn: a forked child would keep a lasting handle locked if this process were killed.
+        let lock = File::open(&self.folder).and_then(Lock::alone).at(&self.folder)?;
+        let mut turn = FileTurn::new(self, writer, lock);
         turn.begin()?;
         Ok(Box::new(turn))
     }

@@ -30,13 +30,13 @@ pub(super) struct Writer {
 
 pub(super) struct FileTurn<'a> {
     pub store: &'a FileStore,
+    _lock: disk::Lock,
     writer: MutexGuard<'a, Writer>,
 }
 
 impl<'a> FileTurn<'a> {
-    /// Takes over the folder's lock, which the caller holds.
-    pub fn locked(store: &'a FileStore, writer: MutexGuard<'a, Writer>) -> Self {
-        Self { store, writer }
+    pub fn new(store: &'a FileStore, writer: MutexGuard<'a, Writer>, lock: disk::Lock) -> Self {
+        Self { store, writer, _lock: lock }
     }
 
     /// Deals with what a crashed writer may have left. A power cut can lose a commit's first page
@@ -142,12 +142,5 @@ impl Turn for FileTurn<'_> {
     fn keep_note(&mut self, note: Note, text: &str) -> Result<()> {
         let path = self.store.folder.join(note.name());
         disk::replace(&path, text.as_bytes(), disk::SHARED).at(&path)
-    }
-}
-
-impl Drop for FileTurn<'_> {
-    fn drop(&mut self) {
-        // Unlocking an open file cannot fail, and closing it would unlock it anyway.
-        self.store.lock.unlock().ok();
     }
 }

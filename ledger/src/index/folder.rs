@@ -81,7 +81,7 @@ impl Folder {
         let file = disk::open(&staged)?;
         let write = || {
             // The lock tells a file that is being written from one that a crash left behind.
-            file.lock()?;
+            let _writing = disk::Lock::alone(file.try_clone()?)?;
             Run::write(&file, parts, self.layout_version)?;
             if span.len() >= SYNCED_RECORDS {
                 file.sync_data()?;

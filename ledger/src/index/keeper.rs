@@ -16,7 +16,8 @@ use super::{
     replay,
 };
 use crate::{
-    Identity, Position, Result, Snapshot, Store, error::AtPath, merkle::Frontier, snapshot::Source,
+    Identity, Position, Result, Snapshot, Store, error::AtPath, files::disk::Lock,
+    merkle::Frontier, snapshot::Source,
 };
 
 /// The tail is written out once it reflects this much log, which bounds what opening must replay.
@@ -249,8 +250,7 @@ impl Keeper {
     ) -> Result<()> {
         let source = self.current.read().source.clone();
         let folder = &source.folder;
-        let handle = folder.handle().at(&folder.path)?;
-        handle.lock().at(&folder.path)?;
+        let _alone = folder.handle().and_then(Lock::alone).at(&folder.path)?;
         erase(state)?;
         folder.forget(seqs).at(&folder.path)?;
         finish(state)
@@ -281,8 +281,7 @@ fn sections_from(snapshot: &Snapshot, start: usize) -> io::Result<Vec<super::run
 /// Writes the runs from `start` onwards as one file, in place of theirs.
 fn write(snapshot: &Snapshot, start: usize) -> io::Result<Run> {
     let folder = &snapshot.source.folder;
-    let handle = folder.handle()?;
-    handle.try_lock_shared()?;
+    let _shared = Lock::shared_now(folder.handle()?)?;
     if snapshot.erased_through != snapshot.store().erased_through() {
         return Err(ErrorKind::Interrupted.into());
     }

@@ -61,9 +61,8 @@ impl Drop for Merger {
 
 fn merge_large(source: &Source, large_records: u64, has_news: &AtomicBool) -> io::Result<()> {
     let folder = &source.folder;
-    let (shared, only_merger) = (folder.handle()?, disk::open(&folder.path.join("merge.lock"))?);
-    shared.try_lock_shared()?;
-    only_merger.try_lock()?;
+    let _shared = disk::Lock::shared_now(folder.handle()?)?;
+    let _only_merger = disk::Lock::alone_now(disk::open(&folder.path.join("merge.lock"))?)?;
     folder.remove_abandoned()?;
     loop {
         let mut runs: Vec<Arc<Run>> = Vec::new();

@@ -23,8 +23,8 @@ pub(super) fn gap_details(gap: &Gap) -> Markup {
 }
 
 /// The form that acknowledges an open gap, and then comes back to `address`.
-pub(super) fn acknowledgement(gap: &Gap, address: &Address) -> Markup {
-    html! { @if gap.status == GapStatus::Open {
+pub(super) fn acknowledgement(gap: &Gap, address: &Address, visitor: &Visitor<'_>) -> Markup {
+    html! { @if gap.status == GapStatus::Open && visitor.acknowledges {
         details.acknowledge {
             summary { "Acknowledge" }
             form.fields method="post" action="/gaps/ack" {
@@ -38,14 +38,14 @@ pub(super) fn acknowledgement(gap: &Gap, address: &Address) -> Markup {
     } }
 }
 
-/// With the `address` of its page, each open gap can be acknowledged.
-pub(super) fn gap_table(gaps: &Gaps, address: Option<&Address>) -> Markup {
+/// With the address and visitor of its `page`, each open gap can be acknowledged.
+pub(super) fn gap_table(gaps: &Gaps, page: Option<(&Address, &Visitor<'_>)>) -> Markup {
     let rows = html! { @for gap in &gaps.gaps { tr {
         td { (gap_status(gap.status)) }
         td.wide {
             strong { (meaning(gap.code)) } " " span.kind { (gap.code) }
             div.gist { (gap_details(gap)) }
-            @if let Some(address) = address { (acknowledgement(gap, address)) }
+            @if let Some((address, visitor)) = page { (acknowledgement(gap, address, visitor)) }
         }
         td { @match &gap.record {
             Some(id) => a.name href=(links::record(id)) { (line(id)) },
@@ -57,7 +57,11 @@ pub(super) fn gap_table(gaps: &Gaps, address: Option<&Address>) -> Markup {
 }
 
 /// The gaps that match, newest first, or what was wrong with the filter.
-pub fn gaps(found: std::result::Result<&Gaps, &str>, address: &Address) -> Page {
+pub fn gaps(
+    found: std::result::Result<&Gaps, &str>,
+    address: &Address,
+    visitor: &Visitor<'_>,
+) -> Page {
     Section::GAPS.page(html! {
         section.card { form.fields action="/gaps" {
             (choice(address, "Status", "status", GapStatus::ALL.iter().map(|status| status.name())))
@@ -74,7 +78,7 @@ pub fn gaps(found: std::result::Result<&Gaps, &str>, address: &Address) -> Page 
                 h2 { (counted(gaps.summary.total as usize, "gap")) @if !address.get("next").is_empty() { " from here on" } }
                 span { @for (code, count) in &gaps.summary.by_code { a.chip href=(address.with("code", code.name())) { (code) " " (number(count)) } " " } }
             }
-            @if gaps.gaps.is_empty() { (empty("No gap matches.")) } @else { (gap_table(gaps, Some(address))) }
+            @if gaps.gaps.is_empty() { (empty("No gap matches.")) } @else { (gap_table(gaps, Some((address, visitor)))) }
             (pager(address, "next", gaps.next.map(|next| next.to_string())))
         } }
     })
@@ -105,7 +109,7 @@ pub fn trail(
             form.fields method="post" action="/export" {
                 label { "Format" select name="format" { @for format in formats { option { (format) } } } }
                 label { "Only the chain of" input name="why" placeholder="A record's id"; }
-                label { "Only the subject" input name="subject"; }
+                label { "Or only the subject" input name="subject"; }
                 label { "Reason" input name="reason"; }
                 button { "Export" }
             }

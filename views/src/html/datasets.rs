@@ -131,7 +131,7 @@ impl Around {
             "Data flows down. Jobs have round ends; a dashed arrow has no completed run behind it. "
             @if is_cut { "Only the nearest are drawn; choose a box to look from there. " }
             @if self.sides.iter().any(|side| side.truncated) {
-                a href=(self.address.with("depth", &self.depth.saturating_mul(2).to_string())) { "Follow it further" }
+                a href=(self.address.with("depth", &self.depth.saturating_mul(2).max(1).to_string())) { "Follow it further" }
             }
         };
         lineage::figure("Lineage", diagram::draw("Lineage graph", &boxes.nodes, &edges), key)

@@ -48,8 +48,18 @@ fn fitted(text: &str, columns: usize) -> String {
     cuts.into_iter().find(|cut| display_width(cut) <= columns).unwrap_or_default()
 }
 
-/// Draws a connected graph. If there are too many edges, the last are left out, unless they alone reach a node.
+/// Draws a graph in a frame that scrolls.
 pub(super) fn draw(name: &str, nodes: &[Node], edges: &[Edge]) -> Markup {
+    let (svg, left_out) = svg(nodes, edges, None);
+    html! {
+        div.diagram tabindex="0" role="group" aria-label=(name) { (svg) }
+        @if left_out > 0 { p.muted { (left_out) " further arrows between these boxes are not drawn." } }
+    }
+}
+
+/// A graph's `svg` element, and how many edges it leaves out: if there are too many, the last,
+/// unless they alone reach a node. With a `style`, it is a document of its own.
+pub(super) fn svg(nodes: &[Node], edges: &[Edge], style: Option<&str>) -> (Markup, usize) {
     let (mut reached, mut extra) = (HashSet::new(), 0);
     let is_drawn = |edge: &&Edge| {
         let is_needed = reached.insert(edge.from) | reached.insert(edge.to);
@@ -94,18 +104,17 @@ pub(super) fn draw(name: &str, nodes: &[Node], edges: &[Edge]) -> Markup {
     let ends = far.chain(routes.iter().flatten().map(|[x, y]| [x + 16.0, *y]));
     let [width, height] = ends.fold([0.0; 2], |[w, h], [x, y]| [x.max(w).ceil(), y.max(h).ceil()]);
 
-    html! {
-        div.diagram tabindex="0" role="group" aria-label=(name) {
-            svg width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) } {
-                defs { marker #arrow viewBox="0 0 8 8" refX="7" refY="4" markerWidth="6" markerHeight="6" orient="auto" { path d="M0 0L8 4L0 8z" {} } }
-                @for (edge, points) in drawn.iter().zip(&routes) {
-                    path.edge.dashed[edge.is_dashed] d=(curve(corner(edge.from), points, corner(edge.to))) marker-end="url(#arrow)" {}
-                }
-                @for (index, node) in nodes.iter().enumerate() { (draw_node(node, corner(index))) }
+    let svg = html! {
+        svg xmlns=[style.map(|_| "http://www.w3.org/2000/svg")] width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) } {
+            @if let Some(style) = style { style { (style) } }
+            defs { marker #arrow viewBox="0 0 8 8" refX="7" refY="4" markerWidth="6" markerHeight="6" orient="auto" { path d="M0 0L8 4L0 8z" {} } }
+            @for (edge, points) in drawn.iter().zip(&routes) {
+                path.edge.dashed[edge.is_dashed] d=(curve(corner(edge.from), points, corner(edge.to))) marker-end="url(#arrow)" {}
             }
+            @for (index, node) in nodes.iter().enumerate() { (draw_node(node, corner(index))) }
         }
-        @if extra > EXTRA_EDGES { p.muted { (extra - EXTRA_EDGES) " further arrows between these boxes are not drawn." } }
-    }
+    };
+    (svg, extra.saturating_sub(EXTRA_EDGES))
 }
 
 /// A smooth line from the foot of one box, past the layers between, to the head of another.

@@ -98,7 +98,7 @@ impl Explanation<'_> {
                 section.card {
                     h2 { "How it fits together" }
                     (lineage::graph(self.view, root, None, &[])?)
-                    p.key { "Each arrow leads from a piece of evidence, or a step, to a step that used it. People's steps have round ends." }
+                    p.key { "Each arrow leads from a piece of evidence, or a step, to a step that used it. People's steps have round ends. A + counts further steps, which are all listed below." }
                 }
             }
             h2 { "Step by step" }
@@ -171,6 +171,11 @@ impl Explanation<'_> {
                 .zip(flags)
                 .for_each(|(seqs, is_flagged)| seqs.extend(is_flagged.then_some(seq)));
         }
+        if self.records.is_empty() {
+            return Ok(
+                html! { p.notice.superseded { "This export holds no steps, so it shows nothing about what happened." } },
+            );
+        }
         let (all, people) = (self.records.len(), tally.by_people.len());
         let warnings = [
             "Something is missing from ",
@@ -180,7 +185,7 @@ impl Explanation<'_> {
         Ok(html! { section.card {
             h2 { "In short" }
             ul.points {
-                li { "It took " (counted(all, "step")) ". Machines made " (number(all - people)) ", and people made " (number(people))
+                li { @if self.root.is_some() { "It took " (counted(all, "step")) } @else { "This is a selection of " (counted(all, "step")) ", which need not belong together" } ". Machines made " (number(all - people)) ", and people made " (number(people))
                     @if people > 0 { " (" (self.steps(&tally.by_people)) ")" } "." }
                 @if !tally.sources.is_empty() { li { "The evidence that it all starts from is in " (self.steps(&tally.sources)) "." } }
                 @for (warning, seqs) in warnings.iter().zip(&tally.flagged).filter(|(_, seqs)| !seqs.is_empty()) {
@@ -215,10 +220,11 @@ impl Explanation<'_> {
                 None => {
                     @if !matches!(record.body().value, "null" | "{}") { div.lead { (value::full(record.body().value)) } }
                     p { strong { "Why: " } (prose(&record.rationale().unwrap_or_default())) }
+                    @if !record.body().details.is_empty() { (value::full(record.body().details)) }
                 }
             }
             p { "By " strong { (line(name)) } ", " (actor(record.produced_by()).1) ", " (instant(record.produced_at())) "."
-                @if let Some(share) = record.confidence() { " Its own confidence was " (percent(share)) "." } }
+                @if let Some(share) = record.confidence() { " They were " (percent(share)) " sure." } }
             @if let Some((id, seq)) = record.superseded_by().zip(marks.successor) {
                 p.notice.superseded { strong { "This no longer stands." } " It was corrected by " a href={ "#record-" (seq) } { (line(id)) } "." }
             }

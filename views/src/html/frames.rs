@@ -45,7 +45,7 @@ fn meaning(verdict: FrameVerdict) -> &'static str {
 fn text_check(judged: Judged) -> Markup {
     badge(match judged.content_matches {
         Some(true) => ["good", "✓", "Matches its digest"],
-        Some(false) => ["gap", "▲", "Not confirmed"],
+        Some(false) => ["gap", "▲", "Does not match its digest"],
         None => ["superseded", "△", "Nothing to check"],
     })
 }

@@ -91,7 +91,7 @@ fn paged(name: &str, found: &Chain, address: &Address, if_none: &str) -> Result<
 /// The records that a search found, newest first, or what was wrong with it.
 pub fn search(found: std::result::Result<&Chain, &str>, address: &Address) -> Result<Page> {
     let body = html! {
-        header.title { h1 { "Search" } p { "Newest first. A record must meet every condition, exactly as it is typed." } }
+        header.title { h1 { "Search" } p { "Newest first. A record must meet every condition, exactly as it is typed. Audit records come only with the kind audit." } }
         section.card { (form(address)) }
         @match found {
             Ok(found) => section.card { h2 { "Results" } (paged("Results", found, address, "No record matches.")?) },

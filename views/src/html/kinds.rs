@@ -80,7 +80,11 @@ fn synthesis(view: &View, shown: &Shown) -> Result<Markup> {
 }
 
 fn hypothesis(view: &View, shown: &Shown) -> Result<Markup> {
-    let (_, evidence) = neighbours(view, shown.record.seq(), Direction::Up, Kind::Investigation)?;
+    let (_, mut evidence) =
+        neighbours(view, shown.record.seq(), Direction::Up, Kind::Investigation)?;
+    // What it corrects is a parent too, but no support.
+    let corrected = view.superseded(shown.record.seq())?;
+    evidence.retain(|seq| Some(*seq) != corrected);
     let (probes, _) = neighbours(view, shown.record.seq(), Direction::Down, Kind::Probe)?;
     Ok(html! { div.pair {
         div.beneath { h3 { "Supporting evidence" } (group(view, evidence, summary)?) }

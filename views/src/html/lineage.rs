@@ -79,7 +79,10 @@ pub(super) fn graph(
     let inferred: Vec<HashSet<_>> =
         shown.iter().map(|shown| shown.record.inferred_parents().collect()).collect();
     let (mut nodes, mut edges) = (
-        shown.iter().map(|shown| node(shown, root, address.is_some())).collect::<Vec<_>>(),
+        shown
+            .iter()
+            .map(|shown| node(shown, shown.record.seq() == root, address.is_some()))
+            .collect::<Vec<_>>(),
         Vec::new(),
     );
     for (side, (direction, branches, seen)) in sides.iter().enumerate() {
@@ -113,7 +116,7 @@ pub(super) fn graph(
     Ok(diagram::draw("Lineage graph", &nodes, &edges))
 }
 
-fn node(shown: &Shown, root: Seq, is_linked: bool) -> Node {
+pub(super) fn node(shown: &Shown, is_focus: bool, is_linked: bool) -> Node {
     let record = &shown.record;
     let is_persons = parts::actor(record.produced_by()).0;
     Node {
@@ -125,7 +128,7 @@ fn node(shown: &Shown, root: Seq, is_linked: bool) -> Node {
         title: shown.caption().into(),
         note: record.produced_by().into(),
         flags: shown.flags.clone(),
-        is_focus: record.seq() == root,
+        is_focus,
         is_round: is_persons,
         href: is_linked.then(|| links::record(record.id())),
         folded: Default::default(),

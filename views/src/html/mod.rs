@@ -14,6 +14,7 @@ pub mod lineage;
 pub mod links;
 mod page;
 mod parts;
+pub mod picture;
 pub mod producers;
 pub mod record;
 mod value;

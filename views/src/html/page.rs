@@ -125,6 +125,8 @@ pub struct Visitor<'a> {
     pub clearance: Visibility,
     /// Whether it may audit gaps and export.
     pub audits: bool,
+    /// Whether it may also acknowledge gaps, as some reviewer.
+    pub acknowledges: bool,
 }
 
 /// A page, as yet without what surrounds it.
@@ -210,7 +212,7 @@ pub fn problem(title: &str, detail: &str) -> Page {
     let body = html! {
         header.title { h1 { (title) } }
         p.notice.gap { (super::parts::prose(detail)) }
-        p { a href="/" { "Back to the start" } }
+        div.actions { a.button href="/" { "Back to the start" } a.button href="/sign-in" { "Use another token" } }
     };
     Page { title: title.into(), section: None, body }
 }

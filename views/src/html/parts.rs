@@ -14,7 +14,7 @@ use crate::terminal::clipped;
 
 const LINE_CHARS: usize = 240;
 const PROSE_CHARS: usize = 20_000;
-/// How many of one record's gaps are looked at.
+/// How many of one record's gaps are shown, the open ones first.
 const GAPS: usize = 20;
 
 /// Someone's text on one line. Characters that would reorder the text around them are escaped.
@@ -50,7 +50,9 @@ pub(super) fn counted(count: usize, noun: &str) -> String {
 }
 
 pub(super) fn percent(share: f64) -> String {
-    format!("{}%", (share * 1000.0).round() / 10.0)
+    // Rounding must not turn doubt into certainty.
+    let (least, most) = if share > 0.0 && share < 1.0 { (1.0, 999.0) } else { (0.0, 1000.0) };
+    format!("{}%", (share * 1000.0).round().clamp(least, most) / 10.0)
 }
 
 /// An instant in UTC, to the second.
@@ -159,9 +161,22 @@ impl Shown {
     }
 
     pub fn of(view: &View, record: Record) -> Result<Self> {
-        let marked = view.marks(record.seq())?.gaps;
-        let mut gaps =
-            marked.into_iter().take(GAPS).map(|gap| view.gap(gap)).collect::<Result<Vec<_>>>()?;
+        let (mut gaps, mut acknowledged) = (Vec::new(), Vec::new());
+        for seq in view.marks(record.seq())?.gaps {
+            match view.gap(seq)? {
+                gap if gap.status == GapStatus::Open => gaps.push(gap),
+                gap if gap.status == GapStatus::Acknowledged => acknowledged.push(gap),
+                _ => {}
+            }
+            if gaps.len() == GAPS {
+                break;
+            }
+        }
+        gaps.extend(acknowledged.into_iter().take(GAPS - gaps.len()));
+        Ok(Self::with_gaps(record, gaps))
+    }
+
+    pub fn with_gaps(record: Record, mut gaps: Vec<Gap>) -> Self {
         gaps.retain(|gap| gap.status != GapStatus::Closed);
         let is_open = gaps.iter().any(|gap| gap.status == GapStatus::Open);
         let flags = [
@@ -173,7 +188,7 @@ impl Shown {
                 _ => (record.visibility() == Visibility::Restricted).then_some(Flag::Restricted),
             },
         ];
-        Ok(Self { record, gaps, flags: flags.into_iter().flatten().collect() })
+        Self { record, gaps, flags: flags.into_iter().flatten().collect() }
     }
 
     /// What to call it. An importer's ids say nothing, so its records go by what they are about.
@@ -247,7 +262,7 @@ pub(super) fn record_table(name: &str, records: &[Shown]) -> Markup {
             td { (instant(record.produced_at())) }
         }
     } };
-    table(name, &["Record", "Producer", "Confidence", "Produced"], rows)
+    html! { div.records { (table(name, &["Record", "Producer", "Confidence", "Produced"], rows)) } }
 }
 
 pub(super) fn empty(text: &str) -> Markup {

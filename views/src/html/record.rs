@@ -79,7 +79,7 @@ fn notices(view: &View, shown: &Shown, address: &Address, visitor: &Visitor<'_>)
         @for gap in &shown.gaps {
             div.notice.gap[gap.status == GapStatus::Open] {
                 p { (gap_status(gap.status)) " " strong { (meaning(gap.code)) "." } " " (audit::gap_details(gap)) }
-                @if visitor.audits { (audit::acknowledgement(gap, address)) }
+                (audit::acknowledgement(gap, address, visitor))
             }
         }
     })

@@ -48,12 +48,6 @@ func TestAcceptsLongSkips(t *testing.T) {
 	}
 }
 
-func TestAcceptsBlankLinesAndByteOrderMark(t *testing.T) {
-	l := hiring(t)
-	text := l.export()
-	equal(t, "summary", accept(t, "\uFEFF"+strings.ReplaceAll(text, "\n", "\r\n\r\n"), l.key()), accept(t, text, l.key()))
-}
-
 func TestAcceptsErased(t *testing.T) {
 	l := hiring(t)
 	l.erase("score")

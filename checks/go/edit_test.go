@@ -2,43 +2,46 @@ package checks
 
 import (
 	"encoding/json"
-	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
-
-	"whyledger.example/checks/verifybundle/bundle"
 )
 
-// refuse requires that a bundle fails, and for the given cause.
-func refuse(t *testing.T, text, key, cause string) *bundle.Fault {
-	t.Helper()
-	_, err := bundle.Verify(strings.NewReader(text), key)
-	var fault *bundle.Fault
-	if !errors.As(err, &fault) || !strings.Contains(fault.Error(), cause) {
-		t.Fatalf("got %v, want a fault with %q\n%s", err, cause, text)
-	}
-	return fault
+// A vector is a case of ../vectors/bundles.json, whose README explains the members.
+type vector struct {
+	Name, Keep, Skip, At     string
+	Replace                  []string
+	Key, Checkpoint, Witness string
+	Holds                    map[string]int
+	Refused, Says            string
 }
 
-type fields = map[string]any
+func vectorPath(name string) string { return filepath.Join("../vectors", name) }
 
-// lines is a bundle to be altered. Each edit returns a copy.
+func vectorFile(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(vectorPath(name))
+	check(t, err)
+	return string(text)
+}
+
+// vectorKey is the newest key in a file.
+func vectorKey(t *testing.T, name string) string {
+	t.Helper()
+	keys := strings.Fields(vectorFile(t, name))
+	return keys[len(keys)-1]
+}
+
+// lines is a bundle to be altered.
 type lines []string
 
 func split(text string) lines { return strings.Split(strings.TrimSuffix(text, "\n"), "\n") }
 
 func (b lines) String() string { return strings.Join(b, "\n") + "\n" }
-
-// find returns the index of the first line after the header that holds the text.
-func (b lines) find(t *testing.T, text string) int {
-	t.Helper()
-	i := slices.IndexFunc(b[1:], func(line string) bool { return strings.Contains(line, text) })
-	if i < 0 {
-		t.Fatalf("no line holds %s\n%s", text, b)
-	}
-	return i + 1
-}
 
 func (b lines) with(i int, line string) lines {
 	b = slices.Clone(b)
@@ -46,47 +49,61 @@ func (b lines) with(i int, line string) lines {
 	return b
 }
 
-func (b lines) edit(t *testing.T, i int, change func(fields)) lines {
-	t.Helper()
-	members := decode[fields](t, b[i])
-	change(members)
-	line, err := json.Marshal(members)
-	check(t, err)
-	return b.with(i, string(line))
+// A bundled is what edits need of a line. Only a record's has an id.
+type bundled struct {
+	ID, Hash, Control string
+	Seq               int64
+	Provenance        struct{ DerivedFrom []string }
 }
 
-// skipping puts a true skip in a record's place and gives its children their
-// parentHashes, so that every hash still holds.
-func (b lines) skipping(t *testing.T, i int) lines {
+func (r bundled) matches(pattern string) bool {
+	var control struct{ Action string }
+	json.Unmarshal([]byte(r.Control), &control)
+	whole := regexp.MustCompile("^(" + pattern + ")$")
+	return r.ID != "" && pattern != "" && (whole.MatchString(r.ID) || whole.MatchString(control.Action))
+}
+
+// apply returns the edited bundle, and the number of the line At, or 0.
+func (v vector) apply(t *testing.T, text string) (string, int) {
 	t.Helper()
-	gone := decode[fields](t, b[i])
-	hashes := map[any]any{}
-	for j := 1; j < len(b); j++ {
-		b = b.edit(t, j, func(r fields) {
-			provenance, isRecord := r["provenance"].(fields)
-			if !isRecord {
-				return
+	b, at := split(text), 0
+	hashes, skipped := map[string]string{}, map[string]bool{}
+	for i, line := range b {
+		r := decode[bundled](t, line)
+		hashes[r.ID] = r.Hash
+		if r.matches(v.At) {
+			at = i + 1
+		}
+		// A true skip, with parentHashes for its children, leaves every hash holding.
+		if r.matches(v.Skip) || r.ID != "" && v.Keep != "" && !r.matches(v.Keep) {
+			skipped[r.ID] = true
+			b[i] = fmt.Sprintf(`{"skip":{"from":%d,"to":%d,"hashes":[%q]}}`, r.Seq, r.Seq+1, r.Hash)
+		} else if slices.ContainsFunc(r.Provenance.DerivedFrom, func(id string) bool { return skipped[id] }) {
+			var stated []string
+			for _, id := range r.Provenance.DerivedFrom {
+				stated = append(stated, hashes[id])
 			}
-			hashes[r["id"]] = r["hash"]
-			if parents := provenance["derivedFrom"].([]any); slices.Contains(parents, gone["id"]) {
-				var stated []any
-				for _, id := range parents {
-					stated = append(stated, hashes[id])
-				}
-				r["parentHashes"] = stated
-			}
-		})
+			b[i] = `{"parentHashes":["` + strings.Join(stated, `","`) + `"],` + line[1:]
+		}
 	}
-	return b.edit(t, i, func(r fields) {
-		clear(r)
-		r["skip"] = fields{"from": gone["seq"], "to": gone["seq"].(float64) + 1, "hashes": []any{gone["hash"]}}
-	})
+	if v.At != "" && at == 0 || v.Skip != "" && len(skipped) == 0 {
+		t.Fatal("the vector names a record that is not there")
+	}
+	if at > 0 {
+		return b.with(at-1, v.replaceIn(t, b[at-1])).String(), at
+	}
+	return v.replaceIn(t, b.String()), 0
 }
 
-func (b lines) asSelection(t *testing.T) lines {
+func (v vector) replaceIn(t *testing.T, text string) string {
 	t.Helper()
-	return b.edit(t, 0, func(header fields) {
-		header["scope"] = "selection"
-		delete(header, "root")
-	})
+	if v.Replace == nil {
+		return text
+	}
+	pattern := regexp.MustCompile(v.Replace[0])
+	match := pattern.FindStringSubmatchIndex(text)
+	if match == nil {
+		t.Fatalf("nothing matches %s", pattern)
+	}
+	return text[:match[0]] + string(pattern.ExpandString(nil, v.Replace[1], text, match)) + text[match[1]:]
 }

@@ -65,7 +65,7 @@ func (w *witnessed) verify(bundle, witnessKey string, wantCode int) {
 	if code != wantCode {
 		w.t.Fatalf("verify: exit %d, want %d\n%s\n%s", code, wantCode, printed, bundle)
 	}
-	if faults := decode[struct{ Faults []fields }](w.t, printed).Faults; code != 0 && !strings.Contains(fmt.Sprint(faults), "witness") {
+	if faults := decode[struct{ Faults []map[string]any }](w.t, printed).Faults; code != 0 && !strings.Contains(fmt.Sprint(faults), "witness") {
 		w.t.Fatalf("verify failed for another reason: %s", printed)
 	}
 }

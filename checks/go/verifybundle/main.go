@@ -32,8 +32,8 @@ func main() {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		os.Exit(2)
 	}
-	fmt.Printf("ok: scope %s, %d of %d records, %d signed, %d erased, %d hidden\n",
-		summary.Scope, summary.Records, summary.Size, summary.Signed, summary.Erased, summary.Hidden)
+	fmt.Printf("ok: scope %s, %d of %d records, %d signed, %d erased, %d hidden, %d attested frames\n",
+		summary.Scope, summary.Records, summary.Size, summary.Signed, summary.Erased, summary.Hidden, summary.Frames)
 }
 
 func verifyFile(path, key string) (bundle.Summary, error) {

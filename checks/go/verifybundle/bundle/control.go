@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-// control holds those members of a control section that the seven steps need.
+// control holds those members of a control section that the eight steps need.
 type control struct {
 	Action    string   `json:"action"`
 	Targets   []int64  `json:"targets"`
@@ -17,6 +17,23 @@ type control struct {
 		By    int64 `json:"by"`
 		Index int64 `json:"index"`
 	} `json:"signed"`
+	Trust *terms     `json:"trust"`
+	Frame *judgement `json:"frame"`
+}
+
+// The terms on which a provider's key is trusted.
+type terms struct {
+	Name      string `json:"name"`
+	KeyID     string `json:"keyId"`
+	NotBefore *int64 `json:"notBefore"`
+	NotAfter  *int64 `json:"notAfter"`
+}
+
+// A judgement is what the ledger says of a frame.
+type judgement struct {
+	Verdict        string `json:"verdict"`
+	ContentMatches *bool  `json:"contentMatches"`
+	Key            *int64 `json:"key"`
 }
 
 // A batch is what a ledger.signature record says.

@@ -21,7 +21,7 @@ type record struct {
 	seq, recordedAt        int64
 	hash, bodyDigest       digest
 	erased, hidden         bool
-	control                *string
+	body, control          *string
 	extensions             hexBytes
 	// Nil if missing, which differs from empty: a batch of one has an empty path.
 	parentHashes, signaturePath []digest
@@ -33,7 +33,6 @@ func parseRecord(members object) (*record, error) {
 		provenance             object
 		visibility, recordedAt string
 		salt                   hexBytes
-		body                   string
 	)
 	listed := []member{
 		{"id", required, &r.id},
@@ -57,7 +56,7 @@ func parseRecord(members object) (*record, error) {
 	case string(members["hidden"]) == "true":
 		listed = append(listed, member{"hidden", required, &r.hidden}, member{"bodyDigest", required, &r.bodyDigest})
 	default:
-		listed = append(listed, member{"salt", required, &salt}, member{"body", required, &body})
+		listed = append(listed, member{"salt", required, &salt}, member{"body", required, &r.body})
 	}
 	if err := members.read(listed...); err != nil {
 		return nil, err
@@ -75,7 +74,7 @@ func parseRecord(members object) (*record, error) {
 		if len(salt) != 16 {
 			return nil, errors.New("the salt must have 16 bytes")
 		}
-		r.bodyDigest = sha256.Sum256(append(salt, body...))
+		r.bodyDigest = sha256.Sum256(append(salt, *r.body...))
 	}
 	level := slices.Index(visibilities, visibility)
 	if level < 0 {

@@ -1,4 +1,4 @@
-// Package bundle follows the seven steps of "Verifying a bundle" in docs/format.md.
+// Package bundle follows the eight steps of "Verifying a bundle" in docs/format.md.
 // It judges no witnesses, so it takes nothing from the first line's "witnessed".
 package bundle
 
@@ -17,6 +17,7 @@ type Summary struct {
 	Scope                           string
 	Size                            int64 // of the checkpoint
 	Records, Signed, Erased, Hidden int
+	Frames                          int // whose provider's signature held
 }
 
 // A Fault is the reason why a bundle is refused.
@@ -34,7 +35,7 @@ func Verify(input io.Reader, vkey string) (Summary, error) {
 	if err != nil {
 		return Summary{}, fmt.Errorf("the key: %w", err)
 	}
-	v := verifier{key: key, lineage: newLineage(), erasures: newErasures(), producers: newProducers()}
+	v := verifier{key: key, lineage: newLineage(), erasures: newErasures(), producers: newProducers(), frames: newFrames()}
 	reader := bufio.NewReader(input)
 	for number := 1; ; number++ {
 		line, err := reader.ReadBytes('\n')
@@ -68,6 +69,7 @@ type verifier struct {
 	lineage   *lineage
 	erasures  *erasures
 	producers *producers
+	frames    *frames
 	summary   Summary
 }
 
@@ -127,6 +129,9 @@ func (v *verifier) addRecord(members object) error {
 	if err := v.producers.add(r, c, statement); err != nil {
 		return err
 	}
+	if err := v.frames.add(r, c); err != nil {
+		return err
+	}
 	v.erasures.add(r, c, v.line)
 	v.tree.add(1, hash)
 	v.summary.count(r, c)
@@ -143,7 +148,7 @@ func (v *verifier) finish() *Fault {
 	case v.tree.root() != h.tree.Hash:
 		return &Fault{v.line, errors.New("the tree's root is not the checkpoint's")}
 	}
-	v.summary.Scope, v.summary.Size = h.scope, h.tree.N
+	v.summary.Scope, v.summary.Size, v.summary.Frames = h.scope, h.tree.N, v.frames.attested
 	if fault := v.erasures.check(); fault != nil {
 		return fault
 	}

@@ -83,11 +83,12 @@ impl Orgs {
         }
     }
 
-    /// The organization, opened if it is not yet. It may block.
+    /// The organization, opened if it is not yet, or anew if it writes no more. It may block.
     pub fn open(&self, name: &str) -> Result<Arc<Org>, Error> {
         let _opening = self.opening.lock();
-        if let Some(org) = self.open.read().get(name) {
-            return Ok(org.clone());
+        let known = self.open.read().get(name).cloned();
+        if let Some(org) = known.filter(|org| !org.ledger.is_stopped()) {
+            return Ok(org);
         }
         let ledger = self.options.clone().org(name).open_existing()?;
         ledger.notices()?.iter().for_each(|notice| tracing::warn!(org = name, "{notice}"));

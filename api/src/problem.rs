@@ -1,7 +1,5 @@
 //! The one way out for errors: RFC 9457 problem documents.
 
-use std::io;
-
 use axum::{
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
@@ -87,14 +85,13 @@ fn of_log(error: &LogError) -> Problem {
             StatusCode::INTERNAL_SERVER_ERROR,
             "the commit may or may not be stored, so send the same ids again",
         ),
-        LogError::Io { cause, .. }
-            if matches!(
-                cause.kind(),
-                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded
-            ) =>
-        {
+        _ if error.is_full() => {
             internal(StatusCode::INSUFFICIENT_STORAGE, "the disk is full, and nothing was stored")
         }
+        LogError::Stopped | LogError::Replaced => internal(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the ledger is being opened anew, and nothing was stored",
+        ),
         _ => internal(StatusCode::INTERNAL_SERVER_ERROR, "the ledger cannot be used"),
     }
 }

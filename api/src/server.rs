@@ -206,7 +206,8 @@ async fn keep_up(orgs: Arc<Orgs>) {
         sleep(UPKEEP).await;
         for org in orgs.all() {
             let name = org.ledger.org().to_owned();
-            match spawn_blocking(move || org.ledger.keep_up()).await {
+            let orgs = orgs.clone();
+            match spawn_blocking(move || orgs.open(org.ledger.org())?.ledger.keep_up()).await {
                 Ok(Err(cause)) if failing.insert(name.clone()) => {
                     tracing::error!(org = name, %cause, "new records cannot be signed")
                 }

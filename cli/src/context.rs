@@ -83,6 +83,13 @@ pub fn say(label: &str, text: &dyn std::fmt::Display) {
 /// Tells a person what went wrong.
 pub fn complain(error: &Error) {
     match error.faults() {
+        [] if matches!(error, Error::Log(error) if matches!(**error, LogError::Damaged(_))) => {
+            say("error", error);
+            say(
+                "hint",
+                &"`whyledger salvage` exports the undamaged records, and `whyledger restore` puts a backup in place",
+            );
+        }
         [] => say("error", error),
         faults => faults.iter().for_each(|fault| say("refused", fault)),
     }

@@ -21,13 +21,16 @@ use crate::{
 /// The organization of a ledger that is opened without naming one.
 pub const DEFAULT_ORG: &str = "default";
 
+pub(crate) const SIGNING_KEY: &str = "signing.key";
+pub(crate) const PROVIDER_KEY: &str = "cgp.key";
+
 /// Where a ledger is, and how to open it.
 #[derive(Clone, Debug)]
 pub struct Options {
-    folder: PathBuf,
-    org: String,
-    key_file: Option<PathBuf>,
-    sizes: Option<(usize, u64)>,
+    pub(crate) folder: PathBuf,
+    pub(crate) org: String,
+    pub(crate) key_file: Option<PathBuf>,
+    pub(crate) sizes: Option<(usize, u64)>,
 }
 
 impl Options {
@@ -110,7 +113,7 @@ impl Options {
     pub fn provider_key_file(&self) -> PathBuf {
         match &self.key_file {
             Some(key_file) => key_file.with_added_extension("cgp"),
-            None => self.ledger_folder().join("cgp.key"),
+            None => self.ledger_folder().join(PROVIDER_KEY),
         }
     }
 
@@ -138,7 +141,7 @@ impl Options {
 
     fn settings(&self) -> Settings {
         let folder = self.ledger_folder();
-        let key_file = self.key_file.clone().unwrap_or_else(|| folder.join("signing.key"));
+        let key_file = self.key_file.clone().unwrap_or_else(|| folder.join(SIGNING_KEY));
         let mut settings = Settings::new(folder.join("index"), key_file, LAYOUT);
         if let Some(sizes) = self.sizes {
             (settings.segment_bytes, settings.tail_records) = sizes;
@@ -158,6 +161,7 @@ impl Options {
             return Err(Error::Invalid(why));
         }
         let shared = Shared {
+            options: self.clone(),
             log: Arc::new(log),
             queue: Queue::default(),
             refusals: Refusals::default(),
@@ -189,6 +193,7 @@ pub struct Ledger {
 }
 
 pub(crate) struct Shared {
+    pub options: Options,
     pub log: Arc<Log>,
     pub queue: Queue,
     pub refusals: Refusals,
@@ -210,7 +215,12 @@ impl Ledger {
 
     /// What an operator should know, such as a torn commit that recovery set aside.
     pub fn notices(&self) -> Result<Vec<String>> {
-        Ok(self.log().store().notices()?)
+        Ok([self.log().store().notices()?, self.shared.options.replaced_ledgers()].concat())
+    }
+
+    /// Whether it writes no more, after a failed sync or a restore, and must be opened anew.
+    pub fn is_stopped(&self) -> bool {
+        self.log().is_stopped()
     }
 
     /// Signs a checkpoint over what this handle appended. Dropping the last clone does the same,

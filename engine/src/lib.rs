@@ -21,6 +21,7 @@
 
 mod access;
 mod append;
+mod backup;
 mod bundle;
 pub mod cgp;
 mod erasure;
@@ -35,7 +36,9 @@ pub mod openlineage;
 mod producer_keys;
 mod proofs;
 mod questions;
+mod restore;
 mod roster;
+mod salvage;
 pub mod telemetry;
 mod text;
 mod tokens;
@@ -43,6 +46,7 @@ mod verify;
 
 pub use access::Right;
 pub use append::{Spawn, StreamOptions};
+pub use backup::Backup;
 pub use bundle::verify_bundle;
 pub use erasure::{Erasable, EraseOptions, EraseReport, Hold, Target};
 pub use error::{Error, Result};
@@ -52,6 +56,8 @@ pub use import::{ImportOptions, Imported, Importer, check};
 pub use ledger::{DEFAULT_ORG, Ledger, Options};
 pub use petgraph;
 pub use producer_keys::{RegisteredKey, sign};
+pub use restore::Restored;
+pub use salvage::Salvaged;
 pub use text::read_text;
 pub use tokens::{NewToken, Token, random_name};
 pub use verify::{Scope, Verification, VerifyOptions, Withheld};

@@ -1,14 +1,16 @@
 //! Keys, checkpoints, proofs and tiles, in the formats that other people's verifiers read.
 
 use whyledger_ledger::{
-    InclusionProof, Keys, Sealer, Tile, VerifierKey, WitnessRequest, merkle, witnessed,
+    InclusionProof, Keys, Sealer, Tile, VerifierKey, WitnessRequest, merkle, random_bytes,
+    witnessed,
 };
-use whyledger_schema::{Action, Control, Hash, json::excerpt};
+use whyledger_schema::{Action, Control, Hash, hashing::BRANCH, json::excerpt};
 
 use crate::{Error, Ledger, Result, Right, questions::resolve};
 
 impl Ledger {
-    /// The ledger's unique name. Producers' signatures and checkpoints are bound to it.
+    /// The ledger's unique name, to which producers' signatures are bound. Its checkpoints have the
+    /// same, with a suffix once it has been restored under a new origin.
     pub fn origin(&self) -> &str {
         self.log().identity().origin()
     }
@@ -29,7 +31,7 @@ impl Ledger {
         self.require(Right::Administer)?;
         // A wrong key file would otherwise be given the only key that can sign.
         self.log().check_signing_key(&*self.log().snapshot()?)?;
-        let new = self.log().add_signing_key()?;
+        let new = self.log().add_signing_key(self.key()?.name())?;
         self.change_keys("The ledger takes a new key", |keys| keys.insert(0, new.clone()))
     }
 
@@ -37,6 +39,15 @@ impl Ledger {
     pub fn retire_keys(&self) -> Result<Keys> {
         self.require(Right::Administer)?;
         self.change_keys("The ledger retires its earlier keys", |keys| keys.truncate(1))
+    }
+
+    /// Goes on under a name that has signed nothing, so that no other history can contradict it.
+    pub(crate) fn take_new_origin(&self) -> Result<Keys> {
+        let origin = format!("{}{BRANCH}{}", self.origin(), const_hex::encode(random_bytes::<8>()));
+        let new = self.log().add_signing_key(&origin)?;
+        self.change_keys("The ledger is restored, and goes on under a new origin", |keys| {
+            *keys = vec![new.clone()]
+        })
     }
 
     fn change_keys(&self, rationale: &str, change: impl Fn(&mut Vec<VerifierKey>)) -> Result<Keys> {

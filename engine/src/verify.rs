@@ -99,7 +99,7 @@ impl Verification {
     }
 }
 
-fn verify_store(store: &dyn Store, options: &VerifyOptions<'_>) -> Result<Verification> {
+pub(crate) fn verify_store(store: &dyn Store, options: &VerifyOptions<'_>) -> Result<Verification> {
     let anchors = Anchors::new(options, witnessed(store)?)?;
     let checkpoint = store.note(Note::Checkpoint)?.unwrap_or_default();
     let audit = audit(store, anchors.sizes(), options.progress.unwrap_or(&|_| {}))?;

@@ -44,6 +44,16 @@ pub(crate) fn expect_none(store: &dyn Store) -> Result<()> {
     }
 }
 
+/// A log that has lost its end, and its head with it, would otherwise answer as if it were whole.
+pub(crate) fn expect_reached(note: &str, snapshot: &Snapshot) -> Result<()> {
+    match Checkpoint::parse_unverified(note) {
+        Ok(claimed) if claimed.size > snapshot.size() => {
+            Err(departure(&read_stored(note, &snapshot.keys()?)?, snapshot.size()))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// The stored checkpoint and its size, provided that `snapshot` extends it.
 pub(crate) fn stored(snapshot: &Snapshot) -> Result<Option<(u64, String)>> {
     let Some(note) = snapshot.store().note(Note::Checkpoint)? else { return Ok(None) };
@@ -57,25 +67,32 @@ pub(crate) fn stored(snapshot: &Snapshot) -> Result<Option<(u64, String)>> {
 
 impl Log {
     /// Every record committed by now, with a signed checkpoint of exactly those. The checkpoint is
-    /// stored before it is given out, unless the ledger cannot be written at all.
+    /// stored before it is given out, unless the ledger cannot be written or its disk is full.
     pub fn checkpoint(&self) -> Result<(Arc<Snapshot>, String)> {
         let mut newest = self.newest_checkpoint.lock();
-        let mut snapshot = self.snapshot()?;
-        if newest.0 != snapshot.size() {
-            let turn = match self.take_turn() {
-                Err(error) if error.is_read_only() || matches!(error, Error::Stopped) => None,
-                turn => Some(turn?),
-            };
-            snapshot = self.snapshot()?;
-            *newest = match stored(&snapshot)? {
-                Some(stored) if stored.0 == snapshot.size() => stored,
-                _ => {
-                    let note = self.key_file.sign(&snapshot)?;
-                    turn.map_or(Ok(()), |mut turn| turn.keep_note(Note::Checkpoint, &note))?;
-                    (snapshot.size(), note)
-                }
-            };
+        let snapshot = self.snapshot()?;
+        if newest.0 == snapshot.size() {
+            return Ok((snapshot, newest.1.clone()));
         }
+        let cannot_store = |error: &Error| {
+            error.is_read_only() || error.is_full() || matches!(error, Error::Stopped)
+        };
+        let turn = match self.take_turn() {
+            Err(error) if cannot_store(&error) => None,
+            turn => Some(turn?),
+        };
+        let snapshot = self.snapshot()?;
+        *newest = match stored(&snapshot)? {
+            Some(stored) if stored.0 == snapshot.size() => stored,
+            _ => {
+                let note = self.key_file.sign(&snapshot)?;
+                match turn.map(|mut turn| turn.keep_note(Note::Checkpoint, &note)) {
+                    Some(Ok(())) => (snapshot.size(), note),
+                    Some(Err(error)) if !cannot_store(&error) => return Err(error),
+                    _ => return Ok((snapshot, note)),
+                }
+            }
+        };
         Ok((snapshot, newest.1.clone()))
     }
 }

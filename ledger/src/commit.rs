@@ -12,7 +12,7 @@ pub const COMMIT_BYTES: usize = 1 << 30;
 pub(crate) const MAGIC: &[u8; 6] = b"\xffwhyl\xfe";
 pub(crate) const HEADER_BYTES: usize = 64;
 const CHECKED_BYTES: usize = HEADER_BYTES - 8;
-const FORMAT: u8 = 1;
+pub(crate) const FORMAT: u8 = 1;
 const ENDS_SEGMENT: u8 = 1;
 const OFFSET_BITS: u32 = 31;
 
@@ -93,7 +93,7 @@ impl CommitHeader {
             return Ok(None);
         }
         if bytes[6] != FORMAT {
-            return Err(Error::NewerFormat(bytes[6]));
+            return Err(Error::NewerFormat(bytes[6].into()));
         }
         let header = Self {
             ends_segment: bytes[7] == ENDS_SEGMENT,

@@ -3,6 +3,8 @@
 //! Each of the three has its own checksum, so reading a parent's id never costs the length of
 //! that parent's links or body.
 
+use std::ops::RangeInclusive;
+
 use whyledger_schema::{
     Body, Code, Control, Hash, Header, Salt, Seq, Visibility,
     hashing::{Hasher, Leaf},
@@ -14,6 +16,8 @@ use crate::{Error, Position, Result, Sealed, checksum};
 
 /// The head's checksum and length.
 pub(crate) const PREFIX_BYTES: usize = 6;
+/// No entry is shorter.
+pub(crate) const SMALLEST_BYTES: usize = 100;
 const VISIBILITY_BITS: u8 = 0b011;
 const HAS_CONFIDENCE: u8 = 0b100;
 const PLAIN: u8 = 1;
@@ -213,6 +217,19 @@ impl<'a> Entry<'a> {
         if entry.size_bytes() > bytes.len() { Err(Some(entry.size_bytes())) } else { Ok(entry) }
     }
 
+    /// The entry that `bytes` start with, if they do, and it is one of `seqs`.
+    pub(crate) fn recognise(
+        bytes: &'a [u8],
+        mut seqs: RangeInclusive<Seq>,
+        position: Position,
+    ) -> Option<Self> {
+        const YEAR_2200: Micros = 7_258_118_400_000_000;
+        // Most bytes are turned down by their time, which spares a checksum for each of `seqs`.
+        let recorded_at = Micros::from_le_bytes(*bytes.get(PREFIX_BYTES + 64..)?.first_chunk()?);
+        let is_plausible = (YEAR_2200 / 8..YEAR_2200).contains(&recorded_at);
+        is_plausible.then(|| seqs.find_map(|seq| Self::decode(bytes, seq, position).ok())).flatten()
+    }
+
     /// The bytes that the whole entry takes.
     #[inline]
     pub fn size_bytes(&self) -> usize {
@@ -225,7 +242,7 @@ impl<'a> Entry<'a> {
     }
 
     /// Where its body is stored, and how many bytes that takes.
-    pub(crate) fn body_span(&self) -> (Position, usize) {
+    pub fn body_span(&self) -> (Position, usize) {
         (self.position.plus(self.head_bytes + self.links_bytes), self.body_bytes)
     }
 

@@ -32,7 +32,7 @@ pub enum Error {
     Damaged(Box<Damage>),
     /// A later release wrote the ledger. It was left untouched.
     #[error("the ledger has format {0}, which this release does not know; upgrade whyledger")]
-    NewerFormat(u8),
+    NewerFormat(u32),
     /// The commit may or may not be stored. Reopen the ledger, and send the same ids again.
     #[error(
         "the commit may or may not be stored ({0}); reopen the ledger and send the same ids again"
@@ -43,6 +43,15 @@ pub enum Error {
         "an earlier commit failed to reach the disk, so this handle writes no more; reopen the ledger"
     )]
     Stopped,
+    /// It is a backup, or what a restore replaced.
+    #[error("this is a copy of a ledger, which takes no writes; restore it first")]
+    Copy,
+    /// The ledger's folder is no longer the one that was opened.
+    #[error("the ledger was moved, deleted or restored while it was open; reopen it")]
+    Replaced,
+    /// A copy was to be made where another history is.
+    #[error("the destination holds another ledger, or another history of this one")]
+    OtherHistory,
     /// The ledger holds as many records as it can.
     #[error("the ledger is full: it holds at most {} records", crate::index::MAX_RECORDS)]
     Full,
@@ -88,7 +97,17 @@ impl fmt::Display for Damage {
 impl Error {
     /// Whether the cause is that the ledger may be read but not written.
     pub fn is_read_only(&self) -> bool {
-        matches!(self, Self::Io { cause, .. } if is_read_only(cause))
+        matches!(self, Self::Io { cause, .. } if is_read_only(cause)) || matches!(self, Self::Copy)
+    }
+
+    /// Whether the cause is a disk or a quota with no room left.
+    pub fn is_full(&self) -> bool {
+        matches!(self, Self::Io { cause, .. } if matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded))
+    }
+
+    /// The damage as a failed verification reports it, if that is what this is.
+    pub fn to_fault(&self) -> Option<Fault> {
+        if let Self::Damaged(damage) = self { Some(damage.to_fault()) } else { None }
     }
 
     /// Damage to the record or commit at `seq`.

@@ -79,8 +79,9 @@ impl ProducerKey {
         let _turn = lock_folder_of(file)?;
         if !file.exists() {
             let line = Self::generate().secret_hex() + "\n";
-            disk::replace(file, line.as_bytes(), disk::SECRET).at(file)?;
+            disk::put(file, line.as_bytes(), disk::SECRET).at(file)?;
         }
+        disk::sync_path(disk::parent(file)).at(file)?;
         Self::from_secret_hex(&fs::read_to_string(file).at(file)?).ok_or_else(|| Error::Key {
             path: file.into(),
             cause: "expected a secret key as 64 hex digits".into(),
@@ -106,14 +107,13 @@ impl KeyFile {
         // Other ledgers' processes may be adding a key of their own.
         let _turn = lock_folder_of(&self.0)?;
         let mut keys = if self.0.exists() { self.read()? } else { Vec::new() };
-        if let Some(newest) = keys.pop_if(|_| only_if_missing) {
-            return Ok(newest);
+        if keys.is_empty() || !only_if_missing {
+            keys.push(SigningKey::from_seed(&random_bytes()));
+            let text: String = keys.iter().map(|key| key.to_secret_text(origin)).collect();
+            disk::put(&self.0, text.as_bytes(), disk::SECRET).at(&self.0)?;
         }
-        let key = SigningKey::from_seed(&random_bytes());
-        let text: String =
-            keys.iter().chain([&key]).map(|key| key.to_secret_text(origin)).collect();
-        disk::replace(&self.0, text.as_bytes(), disk::SECRET).at(&self.0)?;
-        Ok(key)
+        disk::sync_path(disk::parent(&self.0)).at(&self.0)?;
+        Ok(keys.swap_remove(keys.len() - 1))
     }
 
     pub fn newest_or_create(&self, origin: &str) -> Result<SigningKey> {
@@ -122,11 +122,11 @@ impl KeyFile {
 
     /// The secrets of the keys in service. The newest must be among them.
     fn in_service(&self, snapshot: &Snapshot) -> Result<Vec<SigningKey>> {
-        let (mut secrets, origin) = (self.read()?, snapshot.identity().origin());
+        let mut secrets = self.read()?;
         let mut take = |key: &VerifierKey| {
             secrets
                 .iter()
-                .position(|secret| secret.verifier(origin) == *key)
+                .position(|secret| secret.verifier(key.name()) == *key)
                 .map(|at| secrets.remove(at))
         };
         let found: Vec<_> = snapshot.keys()?.in_service.iter().map(&mut take).collect();
@@ -138,7 +138,7 @@ impl KeyFile {
 
     pub fn sign(&self, snapshot: &Snapshot) -> Result<String> {
         let checkpoint = Checkpoint {
-            origin: snapshot.identity().origin().into(),
+            origin: snapshot.keys()?.in_service[0].name().into(),
             size: snapshot.size(),
             root: snapshot.root(),
         };
@@ -152,9 +152,9 @@ impl Log {
         self.key_file.in_service(snapshot).map(drop)
     }
 
-    /// Makes a key and keeps its secret durably. It signs nothing until a record puts it in service.
-    pub fn add_signing_key(&self) -> Result<VerifierKey> {
-        let origin = self.identity().origin();
+    /// Makes a key for `origin` and keeps its secret durably. It signs nothing until a record puts
+    /// it in service.
+    pub fn add_signing_key(&self, origin: &str) -> Result<VerifierKey> {
         Ok(self.key_file.grow(origin, false)?.verifier(origin))
     }
 }

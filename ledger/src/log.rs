@@ -13,6 +13,7 @@ use crate::{
     keys::KeyFile,
     merkle::Frontier,
     random_bytes,
+    store::format_note,
     transaction::Staging,
 };
 
@@ -72,8 +73,16 @@ impl Log {
             return Ok(None);
         }
         let log = Self::new(Identity::read(&*store)?, store, settings);
-        if !log.snapshot()?.has_files() {
+        // Read first, so that a writer cannot put it beyond the snapshot.
+        let (note, snapshot) = (log.store.note(Note::Checkpoint)?, log.snapshot()?);
+        note.as_deref().map_or(Ok(()), |note| checkpoints::expect_reached(note, &snapshot))?;
+        if !snapshot.has_files() {
             log.index.write_tail();
+        }
+        // Record 0 is signed as soon as it is there, even if a crash came between.
+        if snapshot.size() == 1 && note.is_none() {
+            log.sign_first_record()
+                .or_else(|error| if error.is_read_only() { Ok(()) } else { Err(error) })?;
         }
         Ok(Some(log))
     }
@@ -85,6 +94,9 @@ impl Log {
                 return Ok(log);
             }
             let mut turn = store.take_turn()?;
+            if store.note(Note::Copy)?.is_some() {
+                return Err(Error::Copy);
+            }
             if store.head() == Position::default() {
                 let origin = format!("whyledger/{org}/{}", const_hex::encode(random_bytes::<16>()));
                 let key =
@@ -113,7 +125,15 @@ impl Log {
         }
     }
 
-    /// Commits and signs record 0.
+    fn sign_first_record(&self) -> Result<()> {
+        let mut turn = self.take_turn()?;
+        match self.store.note(Note::Checkpoint)? {
+            Some(_) => Ok(()),
+            None => turn.keep_note(Note::Checkpoint, &self.key_file.sign(&*self.snapshot()?)?),
+        }
+    }
+
+    /// Commits record 0.
     fn start(&self, turn: &mut dyn Turn) -> Result<()> {
         let signal = Sealer::audit_signal(Action::Create, None, "The ledger begins");
         let record = Sealer::new(self.identity.origin())
@@ -128,10 +148,8 @@ impl Log {
             &control,
             &self.identity.secret,
         );
-        if self.commit(turn, &snapshot, &mut staging.commit, 1)? {
-            turn.keep_note(Note::Checkpoint, &self.key_file.sign(&*self.snapshot()?)?)?;
-        }
-        Ok(())
+        turn.keep_note(Note::Format, &format_note())?;
+        self.commit(turn, &snapshot, &mut staging.commit, 1).map(drop)
     }
 
     /// Who the ledger is.
@@ -155,6 +173,11 @@ impl Log {
     #[inline]
     pub fn needs_reindexing(&self) -> bool {
         self.index.needs_reindexing()
+    }
+
+    /// Whether it writes no more, and must be opened anew.
+    pub fn is_stopped(&self) -> bool {
+        self.writer.lock().is_stopped || self.store.is_replaced()
     }
 
     /// If this handle has committed anything: writes out the index and signs a checkpoint.
@@ -182,6 +205,9 @@ impl Log {
             let mut turn = self.store.take_turn()?;
             let snapshot = self.snapshot()?;
             if !writer.has_checked {
+                if self.store.note(Note::Copy)?.is_some() {
+                    return Err(Error::Copy.into());
+                }
                 checkpoints::stored(&snapshot)?;
                 writer.has_checked = true;
             }

@@ -2,15 +2,19 @@
 
 use whyledger_schema::Seq;
 
-use crate::{Position, Result};
+use crate::{Error, Position, Result, commit::FORMAT};
 
-/// The signed texts that a store keeps beside its commits.
+/// The texts that a store keeps beside its commits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Note {
     /// The newest checkpoint.
     Checkpoint,
     /// The newest checkpoint that each witness has cosigned, as a JSON array of them.
     Witnessed,
+    /// The format of all that the store holds.
+    Format,
+    /// Present in a copy that must never take a write of its own.
+    Copy,
 }
 
 impl Note {
@@ -19,7 +23,24 @@ impl Note {
         match self {
             Self::Checkpoint => "checkpoint",
             Self::Witnessed => "witnessed",
+            Self::Format => "format",
+            Self::Copy => "copy",
         }
+    }
+}
+
+const FORMAT_IS: &str = "whyledger format ";
+
+/// The text of [`Note::Format`].
+pub(crate) fn format_note() -> String {
+    format!("{FORMAT_IS}{FORMAT}\n")
+}
+
+/// Refuses a later format. Each commit names its own too, so a note that is lost does no harm.
+pub fn check_format(note: &str) -> Result<()> {
+    match note.strip_prefix(FORMAT_IS).and_then(|number| number.trim().parse().ok()) {
+        Some(format) if format > u32::from(FORMAT) => Err(Error::NewerFormat(format)),
+        _ => Ok(()),
     }
 }
 
@@ -43,6 +64,11 @@ pub trait Store: Send + Sync {
 
     /// What an operator should know, such as a torn commit that was set aside.
     fn notices(&self) -> Result<Vec<String>>;
+
+    /// Whether another store has taken this one's place since it was opened.
+    fn is_replaced(&self) -> bool {
+        false
+    }
 }
 
 /// One writer's turn, which ends when this is dropped.
@@ -50,6 +76,12 @@ pub trait Turn {
     /// Makes `commit` durable at `at` and moves the head to `next`, provided that the head is
     /// still `at`; otherwise stores nothing and returns `false`.
     fn append(&mut self, at: Position, commit: &[u8], next: Position) -> Result<bool>;
+
+    /// As [`append`](Self::append) for several commits of one segment, which start at `starts` and
+    /// lie back to back in `bytes`.
+    fn append_all(&mut self, starts: &[Position], bytes: &[u8], next: Position) -> Result<bool> {
+        append_each(self, starts, bytes, next)
+    }
 
     /// Durably zeroes these spans, and any copy of unacknowledged data that the store keeps.
     fn erase(&mut self, bodies: &[(Position, usize)]) -> Result<()>;
@@ -59,4 +91,21 @@ pub trait Turn {
 
     /// Durably replaces the text under this name.
     fn keep_note(&mut self, note: Note, text: &str) -> Result<()>;
+}
+
+pub(crate) fn append_each(
+    turn: &mut (impl Turn + ?Sized),
+    starts: &[Position],
+    mut bytes: &[u8],
+    next: Position,
+) -> Result<bool> {
+    for (index, at) in starts.iter().enumerate() {
+        let following = starts.get(index + 1);
+        let length = following.map_or(bytes.len(), |next| next.offset_bytes() - at.offset_bytes());
+        if !turn.append(*at, &bytes[..length], *following.unwrap_or(&next))? {
+            return Ok(false);
+        }
+        bytes = &bytes[length..];
+    }
+    Ok(true)
 }

@@ -64,7 +64,7 @@ impl Log {
             Ok(Some(earlier)) => note.replace(&format!("{earlier}\n"), ""),
             _ => note,
         };
-        let own_line = format!("\u{2014} {} ", self.identity().origin());
+        let own_line = format!("\u{2014} {}", self.identity().origin());
         let is_cosigned =
             |note: &String| note.lines().last().is_some_and(|last| !last.starts_with(&own_line));
         let mut notes: Vec<_> =

@@ -16,6 +16,9 @@ const HASH_PREFIX: &str = "sha256:";
 /// Random bytes that keep a body's digest from confirming a guess once the body is erased.
 pub type Salt = [u8; 16];
 
+/// Starts the suffix by which the origin of a restored ledger differs from its first.
+pub const BRANCH: char = '~';
+
 /// A SHA-256 hash, shown as `sha256:` and lower-case hex.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Hash(pub [u8; 32]);
@@ -150,8 +153,9 @@ pub struct Hasher {
 }
 
 impl Hasher {
-    /// A hasher for the ledger of this origin.
+    /// A hasher for the ledger of this origin, whatever follows a [`BRANCH`] in it.
     pub fn new(origin: &str) -> Self {
+        let origin = origin.split_once(BRANCH).map_or(origin, |(first, _)| first);
         let mut statement_prefix = STATEMENT_TAG.to_vec();
         put_field(&mut statement_prefix, origin.as_bytes());
         Self { statement_prefix, scratch: Vec::with_capacity(1024) }

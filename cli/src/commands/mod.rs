@@ -2,6 +2,7 @@
 
 mod admin;
 mod append;
+mod backup;
 mod cgp;
 mod demo;
 mod erase;
@@ -74,6 +75,12 @@ commands! {
     Export(export::Export),
     /// Verify the ledger, or a bundle with no ledger at hand
     Verify(export::Verify),
+    /// Make a verified backup, or bring one up to date, while others write
+    Backup(backup::Backup),
+    /// Verify a backup, and put it in the place of the ledger
+    Restore(backup::Restore),
+    /// Export the undamaged records of a damaged ledger as NDJSON
+    Salvage(backup::Salvage),
     /// Print the signed checkpoint
     Checkpoint(proofs::Checkpoint),
     /// Print the verifier key, or rotate it

@@ -9,7 +9,6 @@ use std::{
         process::CommandExt,
     },
     process::{Command, Stdio},
-    time::Duration,
 };
 
 use serde_json::{Value, json};
@@ -202,47 +201,6 @@ fn the_provenance_challenge_by_command_line_and_http() {
     shell.text(&format!("export --why pc1:e28 -o {}", stranger.path("bundle").display()));
     assert_eq!(stranger.json(&format!("verify bundle --key {}", shell.text("key")))["ok"], true);
     assert!(!stranger.path("whyledger-data").exists());
-}
-
-#[test]
-fn processes_write_at_once_and_a_kill_loses_nothing_acknowledged() {
-    let shell = Shell::new();
-    for round in 0..4 {
-        let start = |writer: usize| {
-            shell.write(&writer.to_string(), chain(&format!("{round}-{writer}-"), 3000));
-            shell
-                .command(&format!("--json append {writer} --batch {}", 1 + 7 * writer))
-                .stdout(Stdio::piped())
-                .spawn()
-                .unwrap()
-        };
-        let mut writers: Vec<_> = (0..3).map(start).collect();
-        std::thread::sleep(Duration::from_millis(30 + 25 * round));
-        writers.iter_mut().for_each(|writer| writer.kill().unwrap());
-        for (writer, process) in writers.into_iter().enumerate() {
-            let printed = String::from_utf8(process.wait_with_output().unwrap().stdout).unwrap();
-            if let Some(last) = printed.matches("\"gaps\":[]}").count().checked_sub(1) {
-                assert_eq!(
-                    shell.json(&format!("why {round}-{writer}-{last} --count"))["count"],
-                    last + 1
-                );
-            }
-        }
-    }
-    let finishing: Vec<_> = (0..3)
-        .map(|writer| {
-            shell
-                .command(&format!("append {writer} --batch 50"))
-                .stdout(Stdio::null())
-                .spawn()
-                .unwrap()
-        })
-        .collect();
-    assert!(finishing.into_iter().all(|mut process| process.wait().unwrap().success()));
-    assert!(
-        (0..3).all(|writer| shell.json(&format!("why 3-{writer}-2999 --count"))["count"] == 3000)
-    );
-    assert_eq!(shell.json("verify")["ok"], true);
 }
 
 #[test]

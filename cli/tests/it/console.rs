@@ -146,7 +146,11 @@ fn an_open_gap_shows_however_many_closed_ones_come_before_it() {
     shell.write("2.json", json!({"prefix": prefix, "entity": described}).to_string());
     shell.text("import 1.json 2.json");
     let page = shell.text("export --why ex:verdict --format html -o -");
-    assert_eq!(page.matches("Something that it rests on is missing").count(), 1);
+    assert_eq!(
+        page.matches("Something that it rests on is missing").count(),
+        2,
+        "in the outcome, and in its step"
+    );
     assert!(shell.text("export --subject nobody --format html -o -").contains("holds no steps"));
 
     let [plain, named] =

@@ -63,7 +63,12 @@ impl Ledger {
     /// a key that has signed checkpoints is refused.
     pub fn provider(&self, key: &ProducerKey, options: ProviderOptions) -> Result<Provider> {
         check_name("a provider's declared name", &options.name)?;
-        if self.keys()?.all.contains(&SigningKey::from_seed(&key.seed()).verifier(self.origin())) {
+        if self
+            .keys()?
+            .all
+            .iter()
+            .any(|own| SigningKey::from_seed(&key.seed()).verifier(own.name()) == *own)
+        {
             return Err(Error::Invalid("that key signs checkpoints; frames need another".into()));
         }
         let attester = Attester::new(options.name.clone(), key.seed());

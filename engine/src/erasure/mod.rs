@@ -98,6 +98,19 @@ impl EraseReport {
     }
 }
 
+/// The last erasure from the record `start` onwards, and the targets of them all.
+pub(crate) fn erasures_from(view: &View, start: Seq) -> Result<(Option<Seq>, Vec<Seq>)> {
+    let (mut last, mut targets) = (None, Vec::new());
+    for seq in view.candidates(Topic::Action(Action::Erase), start)? {
+        let control = view.control(seq)?;
+        if control.action == Some(Action::Erase) {
+            last = Some(seq);
+            targets.extend(control.targets);
+        }
+    }
+    Ok((last, targets))
+}
+
 impl Ledger {
     /// Shows what [`erase`](Self::erase) would take and leave, and changes nothing.
     pub fn preview_erasure(&self, target: &Target, options: EraseOptions) -> Result<EraseReport> {
@@ -149,16 +162,7 @@ impl Ledger {
     /// Zeroes the bodies of every committed erasure that is not known to be carried out.
     pub(crate) fn finish_erasures(&self) -> Result<()> {
         let view = View::latest(self.log(), Visibility::Public)?;
-        let (mut through, mut targets) = (None, Vec::new());
-        for seq in
-            view.candidates(Topic::Action(Action::Erase), self.log().store().erased_through() + 1)?
-        {
-            let control = view.control(seq)?;
-            if control.action == Some(Action::Erase) {
-                through = Some(seq);
-                targets.extend(control.targets);
-            }
-        }
+        let (through, targets) = erasures_from(&view, self.log().store().erased_through() + 1)?;
         self.shared.catalogs.forget(&view, &targets)?;
         Ok(through.map_or(Ok(()), |through| self.log().erase(through, &targets))?)
     }

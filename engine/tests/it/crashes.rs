@@ -92,12 +92,12 @@ fn a_bad_commit_that_was_acknowledged_is_damage_and_is_never_dropped() {
 }
 
 #[test]
-fn a_log_shorter_than_its_checkpoint_refuses_writes() {
+fn a_log_shorter_than_its_checkpoint_refuses_writes_and_does_not_open() {
     let ledger = Fixture::with([record("a", &[])]);
     let old = copy_folder(ledger.folder.path());
     ledger.add([record("b", &[])]);
-    fs::write(in_log(&old, "checkpoint"), ledger.checkpoint().unwrap()).unwrap();
     let rolled_back = Ledger::open(&old).unwrap();
+    fs::write(in_log(&old, "checkpoint"), ledger.checkpoint().unwrap()).unwrap();
     assert!(
         rolled_back
             .append_json(record("c", &[]).to_string())
@@ -105,20 +105,36 @@ fn a_log_shorter_than_its_checkpoint_refuses_writes() {
             .to_string()
             .contains("checkpoint covers 3")
     );
-    assert!(rolled_back.checkpoint().is_err());
+    assert!(rolled_back.checkpoint().is_err() && Ledger::open(&old).is_err());
     assert_eq!(verify_folder(&old).faults[0].seq, Some(2));
 }
 
 #[test]
 fn a_newer_format_is_refused_untouched() {
-    let folder = Fixture::new().closed();
-    let mut bytes = fs::read(segment(&folder)).unwrap();
-    bytes[6] = 2;
-    let check = twox_hash::XxHash3_64::oneshot(&bytes[..56]);
-    bytes[56..64].copy_from_slice(&check.to_le_bytes());
-    fs::write(segment(&folder), &bytes).unwrap();
-    assert!(Ledger::open(&folder).unwrap_err().to_string().contains("format 2"));
-    assert_eq!(fs::read(segment(&folder)).unwrap(), bytes);
+    let intact = Fixture::with([record("a", &[])]).closed();
+    let mut log = fs::read(segment(&intact)).unwrap();
+    log[6] = 2;
+    let check = twox_hash::XxHash3_64::oneshot(&log[..56]);
+    log[56..64].copy_from_slice(&check.to_le_bytes());
+    for (name, bytes) in [("00000000.log", log), ("format", b"whyledger format 2\n".to_vec())] {
+        let (folder, elsewhere) = (copy_folder(intact.path()), tempfile::tempdir().unwrap());
+        fs::write(in_log(&folder, name), bytes).unwrap();
+        fs::remove_file(in_log(&folder, "head")).unwrap();
+        let contents = || {
+            Vec::from_iter(files(&folder).into_iter().map(|file| (fs::read(&file).unwrap(), file)))
+        };
+        let (before, options) = (contents(), Options::new(&folder));
+        for error in [
+            options.open().err(),
+            options.verify(&Default::default()).err(),
+            options.salvage(&mut Vec::new()).err(),
+            Options::new(&elsewhere).restore(&folder, None).err(),
+            Ledger::open(&intact).unwrap().backup(&folder).err(),
+        ] {
+            assert!(error.unwrap().to_string().contains("format 2"), "{name}");
+        }
+        assert!(contents() == before, "{name}");
+    }
 }
 
 #[test]

@@ -3,8 +3,10 @@
 mod access;
 mod appending;
 mod auditing;
+mod backups;
 mod cgp;
 mod crashes;
+mod damage;
 mod erasure;
 mod exports;
 mod model;

@@ -8,6 +8,8 @@ use whyledger::{
     verify_bundle,
 };
 
+use whyledger_schema::Kind;
+
 use crate::support::*;
 
 fn read(path: &str) -> String {
@@ -90,6 +92,20 @@ fn what_format_1_stored_opens_verifies_and_answers_the_same() {
         Options::new(&folder).org("demo").open_existing().unwrap(),
     );
     assert_sound(&ledger.verify(&options).unwrap());
+    let kinds: Vec<_> = ledger
+        .view()
+        .unwrap()
+        .records(0..ledger.size().unwrap())
+        .map(|record| Kind::of(record.unwrap().kind()))
+        .collect();
+    assert_eq!(
+        KINDS
+            .iter()
+            .filter(|rule| !kinds.contains(&rule.kind))
+            .map(|rule| rule.name)
+            .collect::<Vec<_>>(),
+        [""; 0]
+    );
     for bundle in ["ledger.bundle", "why.bundle"] {
         assert_sound(
             &verify_bundle(fs::File::open(folder.path().join(bundle)).unwrap(), &options).unwrap(),

@@ -8,10 +8,15 @@ use std::{
     path::Path,
 };
 
+use crate::error::is_read_only;
+
 /// The mode of a file that whoever may enter its folder may use.
 pub const SHARED: u32 = 0o666;
 /// The mode of a file that only its owner may read.
 pub const SECRET: u32 = 0o600;
+
+/// The ending of a file that does not have its name yet.
+pub const STAGED: &str = "new";
 
 /// The folder that holds `path`.
 pub fn parent(path: &Path) -> &Path {
@@ -20,16 +25,20 @@ pub fn parent(path: &Path) -> &Path {
 
 /// Makes a folder and its missing parents, for their owner alone: ledgers hold personal data.
 pub fn create_folder(folder: &Path) -> io::Result<()> {
-    let missing: Vec<_> = folder
-        .ancestors()
-        .take_while(|path| !path.as_os_str().is_empty() && !path.exists())
-        .collect();
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    missing.into_iter().try_for_each(|folder| sync_folder(parent(folder)))
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
 pub fn sync_folder(folder: &Path) -> io::Result<()> {
     File::open(folder)?.sync_all()
+}
+
+/// Syncs a folder and all above it, since whoever made them may have been killed before doing so.
+pub fn sync_path(folder: &Path) -> io::Result<()> {
+    fs::canonicalize(folder)?.ancestors().try_for_each(|folder| match sync_folder(folder) {
+        // No such folder was made by a ledger.
+        Err(error) if is_read_only(&error) || error.kind() == io::ErrorKind::InvalidInput => Ok(()),
+        synced => synced,
+    })
 }
 
 /// Opens a file for reading and writing, making it if need be.
@@ -39,14 +48,21 @@ pub fn open(path: &Path) -> io::Result<File> {
 
 /// Gives `path` these contents, whole or not at all. Callers must take turns.
 pub fn replace(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
-    let staged = path.with_added_extension("new");
+    put(path, bytes, mode).and_then(|()| sync_folder(parent(path)))
+}
+
+/// As [`replace`], but the caller syncs the folder.
+pub fn put(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
+    let staged = path.with_added_extension(STAGED);
     // One that a crash left behind would keep its old mode.
     fs::remove_file(&staged).ok();
-    let mut file = OpenOptions::new().write(true).create_new(true).mode(mode).open(&staged)?;
-    file.write_all(bytes)?;
-    file.sync_all()?;
-    fs::rename(&staged, path)?;
-    sync_folder(parent(path))
+    let write = || {
+        let mut file = OpenOptions::new().write(true).create_new(true).mode(mode).open(&staged)?;
+        file.write_all(bytes)?;
+        file.sync_all()?;
+        fs::rename(&staged, path)
+    };
+    write().inspect_err(|_| drop(fs::remove_file(&staged)))
 }
 
 /// Overwrites `bytes` of a file with zeroes, without syncing.

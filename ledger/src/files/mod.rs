@@ -6,12 +6,15 @@
 pub(crate) mod disk;
 mod head;
 mod recovery;
+mod salvage;
 mod segments;
 mod turn;
+pub mod whole;
 
 use std::{
     fs::{self, File},
     io::ErrorKind,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     thread,
     time::Duration,
@@ -20,6 +23,7 @@ use std::{
 use parking_lot::Mutex;
 use whyledger_schema::Seq;
 
+pub use self::salvage::Salvage;
 use self::{
     disk::Lock,
     head::Head,
@@ -34,6 +38,8 @@ const SET_ASIDE: &str = "torn-";
 /// A log in a local folder, which several processes may open at once.
 pub struct FileStore {
     folder: PathBuf,
+    /// That of the folder when it was opened.
+    inode: u64,
     head: Head,
     segments: Segments,
     /// Held for each turn.
@@ -47,15 +53,22 @@ impl FileStore {
         if create {
             disk::create_folder(folder).at(folder)?;
         }
-        File::open(folder).map_err(|cause| match cause.kind() {
+        let metadata = fs::metadata(folder).map_err(|cause| match cause.kind() {
             ErrorKind::NotFound => Error::Missing(folder.parent().unwrap_or(folder).into()),
             _ => Error::Io { path: folder.into(), cause },
         })?;
         let segments = Segments::new(folder);
         // A newer format is refused before anything is written.
+        crate::check_format(&read_note(folder, Note::Format)?.unwrap_or_default())?;
         crate::commit::CommitHeader::decode(segments.read(Position::default(), 0)?)?;
         let head = Head::open(&folder.join("head"))?;
-        let store = Self { folder: folder.into(), head, segments, writer: Mutex::default() };
+        let store = Self {
+            folder: folder.into(),
+            inode: metadata.ino(),
+            head,
+            segments,
+            writer: Mutex::default(),
+        };
         store.settle()?;
         Ok(store)
     }
@@ -70,7 +83,7 @@ impl FileStore {
                 }
                 lock => {
                     return FileTurn::new(self, self.writer.lock(), lock.at(&self.folder)?)
-                        .recover();
+                        .recover_for_reading();
                 }
             }
         }
@@ -82,16 +95,27 @@ impl FileStore {
         Ok(self.read(head, 1)?.iter().take(crate::commit::HEADER_BYTES).all(|byte| *byte == 0))
     }
 
-    fn set_aside_files(&self) -> Result<Vec<PathBuf>> {
+    /// Those of torn commits, and `with_staged` all that a crash left half written.
+    fn set_aside_files(&self, with_staged: bool) -> Result<Vec<PathBuf>> {
         let mut files = Vec::new();
         for file in fs::read_dir(&self.folder).at(&self.folder)? {
             let file = file.at(&self.folder)?;
-            if file.file_name().to_string_lossy().starts_with(SET_ASIDE) {
+            let name = file.file_name().to_string_lossy().into_owned();
+            if if name.ends_with(disk::STAGED) { with_staged } else { name.starts_with(SET_ASIDE) }
+            {
                 files.push(file.path());
             }
         }
         files.sort();
         Ok(files)
+    }
+}
+
+fn read_note(folder: &Path, note: Note) -> Result<Option<String>> {
+    let path = folder.join(note.name());
+    match fs::read(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        read => Ok(Some(String::from_utf8_lossy(&read.at(&path)?).into_owned())),
     }
 }
 
@@ -111,17 +135,20 @@ impl Store for FileStore {
         let writer = self.writer.lock();
         // Opened for each turn: a forked child would keep a lasting handle locked if this process were killed.
         let lock = File::open(&self.folder).and_then(Lock::alone).at(&self.folder)?;
+        if self.is_replaced() {
+            return Err(Error::Replaced);
+        }
         let mut turn = FileTurn::new(self, writer, lock);
         turn.begin()?;
         Ok(Box::new(turn))
     }
 
     fn note(&self, note: Note) -> Result<Option<String>> {
-        let path = self.folder.join(note.name());
-        match fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            read => Ok(Some(String::from_utf8_lossy(&read.at(&path)?).into_owned())),
-        }
+        read_note(&self.folder, note)
+    }
+
+    fn is_replaced(&self) -> bool {
+        fs::metadata(&self.folder).is_ok_and(|now| now.ino() != self.inode)
     }
 
     fn erased_through(&self) -> Seq {
@@ -135,6 +162,6 @@ impl Store for FileStore {
                 file.display()
             )
         };
-        Ok(self.set_aside_files()?.into_iter().map(notice).collect())
+        Ok(self.set_aside_files(false)?.into_iter().map(notice).collect())
     }
 }

@@ -4,7 +4,7 @@
 //! beyond the head are kept. A torn one is set aside, unless a later commit or a checkpoint shows
 //! that it was once whole: then it is damage, and nothing is changed.
 
-use std::fs::File;
+use std::os::unix::fs::FileExt;
 
 use whyledger_schema::{Code, Seq};
 
@@ -15,8 +15,20 @@ use crate::{
     error::AtPath,
 };
 
-impl FileTurn<'_> {
+impl<'a> FileTurn<'a> {
     pub(super) fn recover(&mut self) -> Result<()> {
+        let torn = self.find_end()?;
+        self.set_aside(torn)
+    }
+
+    /// A torn commit lies beyond the head, so reading can go on while a full disk has no room for its copy.
+    pub(super) fn recover_for_reading(&mut self) -> Result<()> {
+        let torn = self.find_end()?;
+        self.set_aside(torn).or(Ok(()))
+    }
+
+    /// Moves the head past every whole commit, and gives the torn bytes beyond.
+    fn find_end(&mut self) -> Result<&'a [u8]> {
         let store = self.store;
         let head = store.head.position().unwrap_or_default();
         let (mut end, mut last) = (head, None);
@@ -31,30 +43,24 @@ impl FileTurn<'_> {
         let has_later_segment = !store.read(Position::start_of(end.segment() + 1), 1)?.is_empty();
         if !leftovers.is_empty() || has_later_segment {
             self.check_torn(end, leftovers, has_later_segment)?;
-            if store.head.check_writable().is_ok() {
-                self.set_aside(end, leftovers)?;
-            }
         }
-        if let Some(commit) = last.filter(|_| end > head) {
-            // A killed writer may have written this without syncing it.
-            let path = store.segments.path(commit.position);
-            let synced = File::open(&path)
-                .and_then(|file| file.sync_data())
-                .and_then(|()| disk::sync_folder(&store.folder));
-            // Read-only media refuse to sync, and have nothing to lose.
-            if store.head.check_writable().is_ok() {
-                synced.at(&path)?;
-            }
+        if let Some(commit) = last.filter(|_| torn.is_none() && store.head.check_writable().is_ok())
+        {
+            // Its writer was killed before the sync, or that failed. After a failed sync the kernel
+            // takes the pages for clean, so they are written again.
+            let (at, size) = (commit.position, commit.header.size_bytes());
+            let (bytes, file) = (store.read(at, size)?[..size].to_vec(), self.file(at)?);
+            file.write_all_at(&bytes, at.offset_bytes() as u64)
+                .and_then(|()| file.sync_data())
+                .and_then(|()| disk::sync_folder(&store.folder))
+                .at(&store.segments.path(at))?;
         }
         store.head.set_position(end);
-        Ok(())
+        Ok(leftovers)
     }
 
     /// What the segment holds from `at` onwards, less the zeroes at its end.
-    fn leftovers<'a>(&self, at: Position) -> Result<&'a [u8]>
-    where
-        Self: 'a,
-    {
+    fn leftovers(&self, at: Position) -> Result<&'a [u8]> {
         let bytes = self.store.segments.read_to_end(at)?;
         Ok(&bytes[..bytes.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1)])
     }
@@ -98,8 +104,11 @@ impl FileTurn<'_> {
         Ok(seq)
     }
 
-    fn set_aside(&mut self, at: Position, torn: &[u8]) -> Result<()> {
-        let store = self.store;
+    fn set_aside(&mut self, torn: &[u8]) -> Result<()> {
+        let (store, at) = (self.store, self.store.head());
+        if torn.is_empty() || store.head.check_writable().is_err() {
+            return Ok(());
+        }
         let name = format!(
             "{SET_ASIDE}{}-{}-{:016x}",
             at.segment(),

@@ -10,7 +10,7 @@ use parking_lot::MutexGuard;
 use whyledger_schema::Seq;
 
 use super::{FileStore, disk};
-use crate::{Error, Note, Position, Result, Store, Turn, error::AtPath};
+use crate::{Error, Note, Position, Result, Store, Turn, error::AtPath, store::append_each};
 
 /// Syncing a write that lengthens a file also commits the file system's journal. A handle that
 /// keeps making small commits therefore writes zeroes ahead of them.
@@ -45,6 +45,9 @@ impl<'a> FileTurn<'a> {
         if !self.writer.has_scanned || !self.store.is_settled()? {
             self.recover()?;
             self.writer.has_scanned = true;
+        }
+        if self.store.head() == Position::default() {
+            disk::sync_path(&self.store.folder).at(&self.store.folder)?;
         }
         Ok(())
     }
@@ -106,6 +109,17 @@ impl Turn for FileTurn<'_> {
         Ok(true)
     }
 
+    fn append_all(&mut self, starts: &[Position], bytes: &[u8], next: Position) -> Result<bool> {
+        let (store, path) = (self.store, self.store.segments.path(starts[0]));
+        // Recovery counts on a sync after each commit, unless the whole file appears at once.
+        if path.exists() || store.head() != starts[0] {
+            return append_each(self, starts, bytes, next);
+        }
+        disk::replace(&path, bytes, disk::SHARED).at(&path)?;
+        store.head.set_position(next);
+        Ok(true)
+    }
+
     fn erase(&mut self, bodies: &[(Position, usize)]) -> Result<()> {
         let store = self.store;
         for in_segment in bodies.chunk_by(|a, b| a.0.segment() == b.0.segment()) {
@@ -122,7 +136,7 @@ impl Turn for FileTurn<'_> {
         }
         // A torn commit cannot be searched reliably, and nobody was told that it is stored.
         self.recover()?;
-        for path in store.set_aside_files()? {
+        for path in store.set_aside_files(true)? {
             let wipe = || {
                 let file = disk::open(&path)?;
                 disk::zero(&file, 0..file.metadata()?.len() as usize)?;

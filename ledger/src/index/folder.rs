@@ -12,11 +12,14 @@ use std::{
 use whyledger_schema::Seq;
 
 use super::run::{Run, Sections, joined_span};
-use crate::{Position, Store, commit::Commit, files::disk};
+use crate::{
+    Position, Store,
+    commit::Commit,
+    files::disk::{self, STAGED},
+};
 
 /// A run this long is synced, since rebuilding it after a power cut would take seconds.
 const SYNCED_RECORDS: u64 = 2_000_000;
-const STAGED: &str = "new";
 
 /// A file that claims to be a run.
 #[derive(Clone, Debug, PartialEq, Eq)]

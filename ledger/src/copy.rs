@@ -1,0 +1,55 @@
+//! Copies a log from one store to another, commit for commit, so that both have the same root.
+
+use whyledger_schema::Seq;
+
+use crate::{
+    Error, Note, Position, Result, Store, Turn,
+    commit::{Commit, CommitHeader},
+    store::format_note,
+};
+
+/// The text of [`Note::Copy`].
+pub const MARK: &str = "This is a copy of a ledger. It takes no writes until it is restored.\n";
+
+/// The last commit of a store, and where it starts.
+fn last_commit(store: &dyn Store) -> Result<Option<(Position, CommitHeader)>> {
+    let (head, mut last) = (store.head(), None);
+    let mut at =
+        Position::start_of(head.segment().saturating_sub(usize::from(head.offset_bytes() == 0)));
+    while at < head {
+        let header = Commit::peek(store, at)?.ok_or(Error::OtherHistory)?.header;
+        (last, at) = (Some((at, header)), header.next(at));
+    }
+    Ok(last)
+}
+
+/// Brings `to`, whose `turn` it is, up to the first `size` records of `from`, and gives the bytes
+/// that it copied. What `to` holds already must be the start of the same history.
+pub fn commits(from: &dyn Store, size: Seq, to: &dyn Store, turn: &mut dyn Turn) -> Result<u64> {
+    let mut seq = 0;
+    if let Some((at, theirs)) = last_commit(to)? {
+        let ours = Commit::peek(from, at)?.filter(|_| at < from.head());
+        ours.filter(|ours| ours.header.encode() == theirs.encode()).ok_or(Error::OtherHistory)?;
+        seq = theirs.end_seq();
+    } else {
+        turn.keep_note(Note::Format, &format_note())?;
+    }
+    let (mut at, mut copied, mut starts, mut bytes) = (to.head(), 0, Vec::new(), Vec::new());
+    while seq < size {
+        let commit = Commit::read(from, at, seq)?;
+        commit.for_each(|_| Ok(()))?;
+        starts.push(at);
+        bytes.extend_from_slice(&commit.header.encode());
+        bytes.extend_from_slice(commit.entries);
+        (at, seq) = (commit.next(), commit.header.end_seq());
+        if commit.header.ends_segment || seq >= size {
+            if !turn.append_all(&starts, &bytes, at)? {
+                return Err(Error::OtherHistory);
+            }
+            copied += bytes.len() as u64;
+            starts.clear();
+            bytes.clear();
+        }
+    }
+    Ok(copied)
+}

@@ -31,6 +31,12 @@ pub(crate) fn router(orgs: Arc<Orgs>) -> Router {
     let mut router = Router::new()
         .route("/healthz", get(async || (outlet::headers(outlet::TEXT), "ok\n")))
         .route(
+            "/readyz",
+            get(async |State(orgs): State<Arc<Orgs>>| {
+                orgs.check_ready().await.map(|()| (outlet::headers(outlet::TEXT), "ready\n"))
+            }),
+        )
+        .route(
             "/openapi.json",
             get(async || (outlet::headers(outlet::JSON), openapi::DOCUMENT.as_str())),
         );

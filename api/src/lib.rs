@@ -7,6 +7,7 @@ mod console;
 mod dispatch;
 pub mod embedded;
 mod feed;
+mod follower;
 pub mod limits;
 mod linger;
 mod metrics;

@@ -38,7 +38,7 @@ fn document() -> Value {
         SchemaSettings::draft2020_12().with(|settings| settings.definitions_path = SCHEMAS.into());
     let mut generator = settings.into_generator();
     let open = |id: &str, summary: &str, media_type: &str| json!({"get": {"operationId": id, "summary": summary, "security": [], "responses": {"200": {"description": summary, "content": {media_type: {}}}}}});
-    let mut paths = json!({"/healthz": open("getHealth", "Whether the server is up", TEXT), "/openapi.json": open("getOpenapi", "This document", JSON)});
+    let mut paths = json!({"/healthz": open("getHealth", "Whether the server is up", TEXT), "/readyz": open("getReady", "Whether it can answer; 503 while it has lost its database", TEXT), "/openapi.json": open("getOpenapi", "This document", JSON)});
     for route in routes::ALL.iter() {
         paths[route.path][route.method.as_str().to_lowercase()] = operation(route, &mut generator);
     }

@@ -7,7 +7,7 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Semaphore, watch};
 use whyledger::{DEFAULT_ORG, Error, Ledger, LogError, Options, Seq, Token, telemetry::UNRESOLVED};
 
-use crate::{console::Sessions, limits, metrics::Metrics, problem::Problem};
+use crate::{console::Sessions, follower::Follower, limits, metrics::Metrics, problem::Problem};
 
 pub(crate) const API_KEY: &str = "x-api-key";
 
@@ -18,6 +18,7 @@ pub(crate) struct Org {
     pub metrics: Metrics,
     /// A permit for each byte of request bodies in memory.
     pub buffered_bytes: Arc<Semaphore>,
+    follower: Follower,
     streams: Mutex<HashMap<Option<Seq>, usize>>,
 }
 
@@ -74,7 +75,7 @@ pub(crate) fn secret(headers: &HeaderMap) -> Result<&str, Problem> {
 impl Orgs {
     pub fn new(options: Options, patience: Duration, sessions: Sessions) -> Self {
         Self {
-            options,
+            options: options.caller_catches_up(),
             open: RwLock::default(),
             opening: Mutex::default(),
             patience,
@@ -85,9 +86,13 @@ impl Orgs {
 
     /// The organization, opened if it is not yet, or anew if it writes no more. It may block.
     pub fn open(&self, name: &str) -> Result<Arc<Org>, Error> {
+        let usable = || self.open.read().get(name).cloned();
+        let usable = || usable().filter(|org| !org.ledger.is_stopped());
+        if let Some(org) = usable() {
+            return Ok(org);
+        }
         let _opening = self.opening.lock();
-        let known = self.open.read().get(name).cloned();
-        if let Some(org) = known.filter(|org| !org.ledger.is_stopped()) {
+        if let Some(org) = usable() {
             return Ok(org);
         }
         let ledger = self.options.clone().org(name).open_existing()?;
@@ -98,6 +103,7 @@ impl Orgs {
             metrics: Metrics::new(),
             buffered_bytes,
             streams: Mutex::default(),
+            follower: Follower::default(),
         });
         self.open.write().insert(name.into(), org.clone());
         Ok(org)
@@ -138,12 +144,28 @@ impl Orgs {
     /// The organization, once nothing that it has to catch up on can block.
     async fn ready(self: &Arc<Self>, name: &str) -> Result<Arc<Org>, Error> {
         let known = self.open.read().get(name).cloned();
-        if let Some(org) = known.filter(|org| !org.ledger.needs_reindexing()) {
-            return Ok(org);
+        if let Some(org) = known {
+            if org.ledger.is_in_database() {
+                org.follower.catch_up(&org.ledger).await?;
+            }
+            if !org.ledger.needs_reindexing() {
+                return Ok(org);
+            }
         }
         let (orgs, name) = (self.clone(), name.to_owned());
-        let open = move || orgs.open(&name).and_then(|org| org.ledger.size().map(|_| org));
+        let open = move || {
+            orgs.open(&name)
+                .and_then(|org| org.ledger.catch_up().and(org.ledger.size()).map(|_| org))
+        };
         tokio::task::spawn_blocking(open).await.unwrap_or(Err(Error::Unauthenticated))
+    }
+
+    /// Fails unless its database, if it has one, answers and has all that this node has seen.
+    pub async fn check_ready(&self) -> Result<(), Problem> {
+        for org in self.all().into_iter().filter(|org| org.ledger.is_in_database()).take(1) {
+            org.follower.catch_up(&org.ledger).await?;
+        }
+        Ok(())
     }
 
     /// Those that are open.

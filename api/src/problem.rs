@@ -88,6 +88,11 @@ fn of_log(error: &LogError) -> Problem {
         _ if error.is_full() => {
             internal(StatusCode::INSUFFICIENT_STORAGE, "the disk is full, and nothing was stored")
         }
+        LogError::Database(_) => internal(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the database cannot be used, and nothing was stored",
+        ),
+        LogError::Copy => internal(StatusCode::INTERNAL_SERVER_ERROR, &error.to_string()),
         LogError::Stopped | LogError::Replaced => internal(
             StatusCode::SERVICE_UNAVAILABLE,
             "the ledger is being opened anew, and nothing was stored",

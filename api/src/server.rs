@@ -170,7 +170,8 @@ impl Server {
     pub fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
         let Self { runtime, listener, tls, options, settings, sessions, .. } = self;
         let orgs = Arc::new(Orgs::new(options.clone(), settings.patience, sessions));
-        for name in options.orgs()? {
+        // A database that is away now is asked again by each request.
+        for name in options.orgs().unwrap_or_default() {
             // One damaged ledger must not keep the others from being served.
             orgs.open(&name)
                 .inspect_err(

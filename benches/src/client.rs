@@ -24,18 +24,18 @@ pub struct Server {
 impl Server {
     /// Serves `ledger`, whose data folder has this name.
     pub fn whyledger(setup: &Setup, folder: &str, ledger: &Ledger, role: Role) -> Result<Self> {
-        let grant = Grant {
-            producers: vec!["agent:*".into(), "adapter:*".into()],
-            ..Grant::new(role, None)
-        };
-        let token = ledger.create_token(grant)?.token;
-        let mut command = Command::new(&setup.arguments.binary);
+        let mut place = Command::new(&setup.arguments.binary);
+        place.arg("--data").arg(setup.path(folder));
+        Self::start(place, ledger, role)
+    }
+
+    /// `command` has the options that say where `ledger` is.
+    pub fn start(mut command: Command, ledger: &Ledger, role: Role) -> Result<Self> {
+        let token = ledger
+            .create_token(Grant { producers: vec!["*".into()], ..Grant::new(role, None) })?
+            .token;
         // The peers do not log each request either.
-        command.arg("--data").arg(setup.path(folder)).args([
-            "serve",
-            "--listen=127.0.0.1:0",
-            "--log=warn",
-        ]);
+        command.args(["serve", "--listen=127.0.0.1:0", "--log=warn"]);
         let mut process = command.stdout(Stdio::piped()).spawn()?;
         let mut lines = BufReader::new(process.stdout.take().ok_or("no output")?).lines();
         let line = lines.next().ok_or("the server did not start")??;

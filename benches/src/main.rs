@@ -6,6 +6,7 @@ mod cgp;
 mod client;
 mod console;
 mod http;
+mod node;
 mod openlineage;
 mod postgres;
 mod python;
@@ -44,6 +45,8 @@ enum Part {
     Cgp,
     /// The Python package beside sqlite3 and ML Metadata
     Python,
+    /// A node on PostgreSQL beside COPY, and beside local files
+    Node,
 }
 
 #[derive(Parser)]
@@ -118,7 +121,7 @@ fn main() -> Result {
     if wants(Part::Telemetry) {
         telemetry::run(&setup)?;
     }
-    if ![Part::Singles, Part::Queries, Part::Trails, Part::Http, Part::Console]
+    if ![Part::Singles, Part::Queries, Part::Trails, Part::Http, Part::Node, Part::Console]
         .into_iter()
         .any(wants)
     {
@@ -136,6 +139,9 @@ fn main() -> Result {
     }
     if wants(Part::Http) {
         http::run(&setup, &ledger)?;
+    }
+    if wants(Part::Node) {
+        node::run(&setup, &ledger)?;
     }
     if wants(Part::Console) {
         console::run(&setup, &ledger)?;

@@ -26,6 +26,12 @@ const NOBODY: u32 = 65534;
 const TUNING: &str = "-c listen_addresses=127.0.0.1 -c unix_socket_directories= -c shared_buffers=4GB -c max_wal_size=16GB \
     -c max_connections=100 -c synchronous_commit=on -c fsync=on -c jit=off -c random_page_cost=1.1 -c plan_cache_mode=force_generic_plan";
 
+pub const TABLES: &str = "CREATE TABLE records (seq bigserial, id text NOT NULL, kind text NOT NULL, producer text NOT NULL,
+    produced_at text NOT NULL, hash bytea NOT NULL, json text NOT NULL);
+    CREATE TABLE edges (child bigint NOT NULL, parent bigint NOT NULL)";
+/// The least that walks in both directions need.
+pub const INDEXES: &str = "ALTER TABLE records ADD PRIMARY KEY (seq), ADD UNIQUE (id);
+    ALTER TABLE edges ADD PRIMARY KEY (child, parent); CREATE INDEX ON edges (parent, child)";
 pub const WHY: &str = "WITH RECURSIVE walk(seq) AS (SELECT seq FROM records WHERE id = $1
     UNION SELECT parent FROM walk JOIN edges ON child = walk.seq)
     SELECT json FROM records WHERE seq = ANY (ARRAY(SELECT seq FROM walk))";
@@ -97,50 +103,78 @@ impl Postgres {
         Ok(client)
     }
 
+    pub fn url(&self) -> String {
+        format!("postgres://bench@127.0.0.1:{}/postgres", self.port)
+    }
+
     /// Loads the workload off the clock.
     pub async fn load(&self, ndjson: &[u8]) -> Result {
-        let client = self.connect().await?;
-        let tables = "CREATE TABLE records (seq bigserial, id text NOT NULL, kind text NOT NULL, producer text NOT NULL,
-            produced_at text NOT NULL, hash bytea NOT NULL, json text NOT NULL);
-            CREATE TABLE edges (child bigint NOT NULL, parent bigint NOT NULL)";
-        client.batch_execute(tables).await?;
-        let (mut seqs, mut edges) = (HashMap::new(), Vec::new());
-        let columns = [Type::TEXT, Type::TEXT, Type::TEXT, Type::TEXT, Type::BYTEA, Type::TEXT];
-        let copy = client
-            .copy_in("COPY records (id, kind, producer, produced_at, hash, json) FROM STDIN BINARY")
-            .await?;
-        let mut copy = pin!(BinaryCopyInWriter::new(copy, &columns));
-        for (seq, json) in (1i64..).zip(lines(ndjson)) {
-            let Parsed { id, kind, provenance } = serde_json::from_str(json)?;
-            copy.as_mut()
-                .write(&[
-                    &id,
-                    &kind,
-                    &provenance.produced_by,
-                    &provenance.produced_at,
-                    &&Sha256::digest(json)[..],
-                    &json,
-                ])
-                .await?;
-            seqs.insert(id, seq);
-            edges.extend(provenance.derived_from.iter().map(|parent| (seq, seqs[parent])));
-        }
-        copy.finish().await?;
-        let mut copy = pin!(BinaryCopyInWriter::new(
-            client.copy_in("COPY edges FROM STDIN BINARY").await?,
-            &[Type::INT8, Type::INT8]
-        ));
-        for (child, parent) in edges {
-            copy.as_mut().write(&[&child, &parent]).await?;
-        }
-        copy.finish().await?;
-        let indexes = "ALTER TABLE records ADD PRIMARY KEY (seq), ADD UNIQUE (id);
-            ALTER TABLE edges ADD PRIMARY KEY (child, parent); CREATE INDEX ON edges (parent, child)";
-        for statement in [indexes, "VACUUM (FREEZE, ANALYZE)", "CHECKPOINT"] {
+        let (client, rows) = (self.connect().await?, rows(ndjson)?);
+        client.batch_execute(TABLES).await?;
+        copy(&client, &rows).await?;
+        client.execute("SELECT setval('records_seq_seq', $1)", &[&(rows.len() as i64)]).await?;
+        for statement in [INDEXES, "VACUUM (FREEZE, ANALYZE)", "CHECKPOINT"] {
             client.batch_execute(statement).await?;
         }
         Ok(())
     }
+}
+
+/// A record that is parsed and hashed, with its parents looked up.
+pub struct Row<'a> {
+    seq: i64,
+    record: Parsed<'a>,
+    hash: [u8; 32],
+    json: &'a str,
+    parents: Vec<i64>,
+}
+
+pub fn rows(ndjson: &[u8]) -> Result<Vec<Row<'_>>> {
+    let mut seqs = HashMap::new();
+    let row = |(seq, json)| {
+        let record: Parsed<'_> = serde_json::from_str(json)?;
+        seqs.insert(record.id, seq);
+        let parents = record.provenance.derived_from.iter().map(|parent| seqs[parent]).collect();
+        Ok(Row { seq, record, hash: Sha256::digest(json).into(), json, parents })
+    };
+    (1..).zip(lines(ndjson)).map(row).collect()
+}
+
+/// Copies into both tables, in one transaction.
+pub async fn copy(client: &Client, rows: &[Row<'_>]) -> Result {
+    client.batch_execute("BEGIN").await?;
+    let columns =
+        [Type::INT8, Type::TEXT, Type::TEXT, Type::TEXT, Type::TEXT, Type::BYTEA, Type::TEXT];
+    let mut records = pin!(BinaryCopyInWriter::new(
+        client.copy_in("COPY records FROM STDIN BINARY").await?,
+        &columns
+    ));
+    for Row { seq, record: Parsed { id, kind, provenance }, hash, json, .. } in rows {
+        records
+            .as_mut()
+            .write(&[
+                seq,
+                id,
+                kind,
+                &provenance.produced_by,
+                &provenance.produced_at,
+                &&hash[..],
+                json,
+            ])
+            .await?;
+    }
+    records.finish().await?;
+    let mut edges = pin!(BinaryCopyInWriter::new(
+        client.copy_in("COPY edges FROM STDIN BINARY").await?,
+        &[Type::INT8, Type::INT8]
+    ));
+    for (row, parent) in
+        rows.iter().flat_map(|row| row.parents.iter().map(move |parent| (row, parent)))
+    {
+        edges.as_mut().write(&[&row.seq, parent]).await?;
+    }
+    edges.finish().await?;
+    Ok(client.batch_execute("COMMIT").await?)
 }
 
 impl Drop for Postgres {

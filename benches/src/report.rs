@@ -21,6 +21,7 @@ pub enum Unit {
 impl Unit {
     fn show(self, figure: f64) -> String {
         match self {
+            Self::Latency if figure < 1e-6 => format!("{:.2} µs", figure * 1e6),
             Self::Latency if figure < 1e-3 => format!("{:.1} µs", figure * 1e6),
             Self::Latency => format!("{:.2} ms", figure * 1e3),
             Self::Rate if figure > 1e-3 => format!("{:.0}/s", 1.0 / figure),

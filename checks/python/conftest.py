@@ -9,9 +9,9 @@ import pytest
 
 
 class Whyledger:
-    def __init__(self, folder):
+    def __init__(self, folder, *place):
         self.folder = folder
-        self.command = [os.environ["WHYLEDGER_BIN"], "--data", str(folder / "data")]
+        self.command = [os.environ["WHYLEDGER_BIN"], *(place or ["--data", str(folder / "data")])]
 
     def __call__(self, *arguments, stdin=None):
         done = subprocess.run(

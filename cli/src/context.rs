@@ -39,6 +39,7 @@ pub struct Context {
     /// As given, if it was.
     pub org: Option<String>,
     pub key_file: Option<PathBuf>,
+    pub cache: PathBuf,
     pub json: bool,
     pub out: Output,
     ledger: Option<Ledger>,
@@ -96,18 +97,28 @@ pub fn complain(error: &Error) {
 }
 
 impl Context {
-    pub fn new(data: PathBuf, org: Option<String>, key_file: Option<PathBuf>, json: bool) -> Self {
+    pub fn new(
+        data: PathBuf,
+        org: Option<String>,
+        key_file: Option<PathBuf>,
+        cache: PathBuf,
+        json: bool,
+    ) -> Self {
         let out = Output {
             stdout: BufWriter::with_capacity(64 << 10, io::stdout()),
             has_written: false,
             is_closed: false,
         };
-        Self { data, org, key_file, json, out, ledger: None }
+        Self { data, org, key_file, cache, json, out, ledger: None }
     }
 
     pub fn options(&self) -> Options {
         let options = Options::new(&self.data).org(self.org.as_deref().unwrap_or(DEFAULT_ORG));
-        self.key_file.iter().fold(options, |options, key_file| options.key_file(key_file))
+        // The text of a key is no argument, where every user of the machine could read it.
+        let options = std::env::var("WHYLEDGER_KEY")
+            .into_iter()
+            .fold(options.cache(&self.cache), Options::key_text);
+        self.key_file.iter().fold(options, Options::key_file)
     }
 
     /// The ledger, which must exist.

@@ -19,8 +19,8 @@ use crate::{commands::Command, context::Context};
 #[derive(Parser)]
 #[command(name = "whyledger", version)]
 struct Cli {
-    /// The folder that holds a ledger for each organization
-    #[arg(long, global = true, env = "WHYLEDGER_DATA", default_value = "./whyledger-data", value_name = "DIR", help_heading = GLOBAL)]
+    /// The folder that holds a ledger for each organization, or a postgres:// URL
+    #[arg(long, global = true, env = "WHYLEDGER_DATA", hide_env_values = true, default_value = "./whyledger-data", value_name = "DIR", help_heading = GLOBAL)]
     data: PathBuf,
     /// The organization [default: default]
     #[arg(long, global = true, env = "WHYLEDGER_ORG", help_heading = GLOBAL)]
@@ -28,6 +28,9 @@ struct Cli {
     /// Keep the signing key in this file, away from the data
     #[arg(long, global = true, env = "WHYLEDGER_KEY_FILE", value_name = "FILE", help_heading = GLOBAL)]
     key_file: Option<PathBuf>,
+    /// With a database: the folder for this machine's cache of the log, and its index
+    #[arg(long, global = true, env = "WHYLEDGER_CACHE", default_value = "./whyledger-cache", value_name = "DIR", help_heading = GLOBAL)]
+    cache: PathBuf,
     /// Print one JSON document, on failure too
     #[arg(long, global = true, help_heading = GLOBAL)]
     json: bool,
@@ -39,18 +42,19 @@ const GLOBAL: &str = "Global options";
 
 /// Runs the command, whose own name is the first of `arguments`, and gives its exit status.
 pub fn run(arguments: &[OsString]) -> u8 {
-    let Cli { data, org, key_file, json, command } = match Cli::try_parse_from(arguments) {
+    let Cli { data, org, key_file, cache, json, command } = match Cli::try_parse_from(arguments) {
         Ok(cli) => cli,
         Err(error)
             if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") =>
         {
             let error =
                 Error::Invalid(error.to_string().trim().trim_start_matches("error: ").into());
-            return Context::new(PathBuf::new(), None, None, true).conclude(Err(error));
+            return Context::new(PathBuf::new(), None, None, PathBuf::new(), true)
+                .conclude(Err(error));
         }
         Err(error) => error.exit(),
     };
-    let mut context = Context::new(data, org, key_file, json);
+    let mut context = Context::new(data, org, key_file, cache, json);
     let outcome = command.run(&mut context);
     context.conclude(outcome)
 }

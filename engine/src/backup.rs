@@ -1,6 +1,6 @@
 //! Backups: copies that verify, grow with the ledger, and can never fork it.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -11,11 +11,13 @@ use whyledger_schema::Visibility;
 use crate::{
     Error, Ledger, LogError, Options, Result, Right, VerifyOptions,
     erasure::erasures_from,
-    ledger::{PROVIDER_KEY, SIGNING_KEY},
+    options::{PROVIDER_KEY, SIGNING_KEY},
     verify::verify_store,
 };
 
-/// What a backup did.
+const MOVED: &str = "This ledger has moved, or is moving here, and takes no writes. The move is ";
+
+/// What a backup or a move did.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Backup {
@@ -43,7 +45,7 @@ pub(crate) fn seal_copy(
     checkpoint: &str,
     witnessed: Option<String>,
 ) -> Result<()> {
-    for name in [SIGNING_KEY, PROVIDER_KEY] {
+    for name in [SIGNING_KEY, PROVIDER_KEY].into_iter().filter(|_| !to.is_database()) {
         whole::copy_secret(&from.ledger_folder().join(name), &to.ledger_folder().join(name))?;
     }
     turn.keep_note(Note::Checkpoint, checkpoint)?;
@@ -55,32 +57,78 @@ impl Ledger {
     /// write. The ledger is verified first and the backup afterwards; damage is [`Error::Refused`].
     /// An interrupted backup still restores to where the last one ended.
     pub fn backup(&self, destination: impl AsRef<Path>) -> Result<Backup> {
+        let target = Options::new(destination).org(self.org());
+        if target.is_database() {
+            return Err(Error::Invalid(
+                "a backup goes to a folder; `copy` moves a ledger to a database".into(),
+            ));
+        }
+        self.update_copy(&target, &*self.start_copy(&target)?)
+    }
+
+    /// Moves the ledger to `destination`, a folder or a database, with the same root, while others
+    /// write. It then takes writes there, and here no more. After a failure, do it again.
+    pub fn move_to(&self, destination: &Options) -> Result<Backup> {
+        let (source, target) = (self.log().store(), &destination.clone().org(self.org()));
+        let store = self.start_copy(target)?;
+        let mark = |store: &dyn Store| store.note(Note::Copy).map(Option::unwrap_or_default);
+        let set_mark =
+            |store: &dyn Store, mark: &str| store.take_turn()?.keep_note(Note::Copy, mark);
+        // The two share a mark from when one stops taking writes until the other starts.
+        let is_under_way = mark(source)?.starts_with(MOVED) && mark(source)? == mark(&*store)?;
+        if !is_under_way && !mark(source)?.is_empty() {
+            return Err(LogError::Copy.into());
+        }
+        let early = self.update_copy(target, &*store)?;
+        if !is_under_way {
+            let shared = format!("{MOVED}{}\n", crate::random_name());
+            set_mark(&*store, &shared)?;
+            let mut turn = source.take_turn()?;
+            if !mark(source)?.is_empty() {
+                return Err(LogError::Copy.into());
+            }
+            turn.keep_note(Note::Copy, &shared)?;
+        }
+        let last = self.update_copy(target, &*store)?;
+        set_mark(&*store, "")?;
+        Ok(Backup { copied_bytes: early.copied_bytes + last.copied_bytes, ..last })
+    }
+
+    /// Verifies the ledger, and opens a copy of it, or an empty store that it marks as one.
+    fn start_copy(&self, target: &Options) -> Result<Arc<dyn Store>> {
         self.require(Right::Administer)?;
-        let (source, target) = (self.log().store(), Options::new(destination).org(self.org()));
         self.shared.options.check_outside(&target.ledger_folder())?;
-        verified(source, None)?;
+        let report = self.verify(&VerifyOptions::default())?;
+        if !report.ok {
+            return Err(Error::Refused(report.faults));
+        }
         let store = target.store(true)?;
         let mut turn = store.take_turn()?;
-        if store.note(Note::Copy)?.is_none() {
+        if store.note(Note::Copy)?.is_none_or(|mark| mark.is_empty()) {
             if store.head() != Default::default() {
-                let folder = target.ledger_folder();
                 return Err(Error::Invalid(format!(
-                    "{} is a ledger, not a backup",
-                    folder.display()
+                    "the destination has a ledger of {}, not a backup",
+                    self.org()
                 )));
             }
             turn.keep_note(Note::Copy, copy::MARK)?;
         }
+        drop(turn);
+        Ok(store)
+    }
+
+    fn update_copy(&self, target: &Options, store: &dyn Store) -> Result<Backup> {
+        let (source, mut turn) = (self.log().store(), store.take_turn()?);
         let (mut copied_bytes, witnessed) = (0, source.note(Note::Witnessed)?);
         let (snapshot, checkpoint) = loop {
             let (snapshot, checkpoint) = self.log().checkpoint()?;
-            copied_bytes += copy::commits(source, snapshot.size(), &*store, &mut *turn)?;
+            copied_bytes += copy::commits(source, snapshot.size(), store, &mut *turn)?;
             // An erasure meanwhile may have zeroed a body as it was copied, and must come along.
             if erasures_from(&self.omniscient_view()?, snapshot.size())?.0.is_none() {
                 break (snapshot, checkpoint);
             }
         };
-        seal_copy([&self.shared.options, &target], &mut *turn, &checkpoint, witnessed)?;
+        seal_copy([&self.shared.options, target], &mut *turn, &checkpoint, witnessed)?;
 
         let view = View::new(self.log(), snapshot.clone(), Visibility::Public);
         if let (Some(last), mut targets) = erasures_from(&view, store.erased_through() + 1)? {
@@ -90,9 +138,10 @@ impl Ledger {
             whole::remove_derived(&target.ledger_folder().join("index"))?;
             turn.mark_erased_through(last)?;
         }
+        store.check_cache()?;
         Ok(Backup {
             org: self.org().into(),
-            records: verified(&*store, None)?,
+            records: verified(store, None)?,
             copied_bytes,
             checkpoint,
         })

@@ -36,6 +36,10 @@ named_enum! {
         Dot = "dot",
         /// One printable page that explains the records in plain words, with their bundle inside it.
         Html = "html",
+        /// A Parquet table with a row for each record.
+        Parquet = "parquet",
+        /// A Parquet table with a row for each of their edges.
+        ParquetEdges = "parquet-edges",
     }
 }
 
@@ -44,7 +48,10 @@ impl ExportFormat {
     pub fn of_file(path: &Path) -> Self {
         let ending = path.extension().unwrap_or_default();
         let is_named = |format: &Self| ending.eq_ignore_ascii_case(format.media_type().1);
-        [Self::Csv, Self::Dot, Self::Html].into_iter().find(is_named).unwrap_or_default()
+        [Self::Csv, Self::Dot, Self::Html, Self::Parquet]
+            .into_iter()
+            .find(is_named)
+            .unwrap_or_default()
     }
 
     fn holds_bundle(self) -> bool {
@@ -64,6 +71,8 @@ impl ExportFormat {
             Self::Csv => ("text/csv; charset=utf-8", "csv"),
             Self::Prov => ("application/json", "json"),
             Self::Dot => ("text/vnd.graphviz; charset=utf-8", "dot"),
+            Self::Parquet => ("application/vnd.apache.parquet", "parquet"),
+            Self::ParquetEdges => ("application/vnd.apache.parquet", "edges.parquet"),
             Self::Html => ("text/html; charset=utf-8", "html"),
         }
     }
@@ -204,6 +213,11 @@ impl Export {
         self.write_as(self.format, out, progress)
     }
 
+    /// As [`write_to`](Self::write_to), for the edges that go with a Parquet table of records.
+    pub fn write_edges_to(&self, out: &mut dyn Write) -> Result<()> {
+        self.write_as(ExportFormat::ParquetEdges, out, &|_| {})
+    }
+
     fn write_as(
         &self,
         format: ExportFormat,
@@ -227,6 +241,23 @@ impl Export {
                     csv.record(&record.into(), out);
                     Ok(())
                 })?;
+            }
+            #[cfg(feature = "parquet")]
+            ExportFormat::Parquet | ExportFormat::ParquetEdges => {
+                use whyledger_views::parquet::{Table, Writer};
+                let mut writer = Writer::new(if format == ExportFormat::Parquet {
+                    Table::Records
+                } else {
+                    Table::Edges
+                })?;
+                self.for_each(&mut sink, |record, out| Ok(writer.record(record, out)?))?;
+                writer.finish(&mut sink.piece)?;
+            }
+            #[cfg(not(feature = "parquet"))]
+            ExportFormat::Parquet | ExportFormat::ParquetEdges => {
+                return Err(Error::Invalid(
+                    "this needs the feature \"parquet\" of the crate whyledger".into(),
+                ));
             }
             ExportFormat::Prov => self.write_prov(&mut sink)?,
             ExportFormat::Dot => {

@@ -31,9 +31,25 @@ impl Ledger {
         Ok(view.records(start..view.size()).take_while(fits).collect::<Result<_, _>>()?)
     }
 
+    /// Whether its log is in a database.
+    pub fn is_in_database(&self) -> bool {
+        self.shared.options.is_database()
+    }
+
+    /// With a database: fetches all that is committed by now, and carries out its erasures in this
+    /// machine's cache.
+    pub fn catch_up(&self) -> Result<()> {
+        if !self.is_in_database() {
+            return Ok(());
+        }
+        self.log().store().catch_up()?;
+        self.finish_erasures()
+    }
+
     /// Writes merged refusals that are due, and signs a checkpoint if there are new records. A
     /// server calls it at least once a second.
     pub fn keep_up(&self) -> Result<()> {
+        self.catch_up()?;
         self.shared.catalogs.save();
         self.shared.write_merged_refusals(MERGE_FOR)?;
         Ok(self.log().checkpoint().map(drop)?)

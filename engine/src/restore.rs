@@ -4,9 +4,7 @@ use std::{fs, path::Path};
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use whyledger_ledger::{
-    Checkpoint, Entries, Note, Salvage, Sealer, Store, copy, random_bytes, whole,
-};
+use whyledger_ledger::{Checkpoint, Entries, Note, Salvage, Sealer, copy, random_bytes, whole};
 use whyledger_schema::{Action, Code, Control, Fault, Seq};
 
 use crate::{
@@ -44,6 +42,9 @@ impl Options {
     /// that and keeps its origin; without, it goes on under a new one.
     pub fn restore(&self, source: impl AsRef<Path>, newest: Option<&str>) -> Result<Restored> {
         let source = Options::new(source).org(&self.org);
+        if self.is_database() || source.is_database() {
+            return Err(Error::Invalid("a restore is from a folder to a folder; `copy` then moves the ledger to a database".into()));
+        }
         self.check_outside(&source.ledger_folder())?;
         let aside = self.folder.join(format!("{ASIDE}{}", const_hex::encode(random_bytes::<4>())));
         let staged = Options { folder: aside.clone(), ..self.clone() };

@@ -35,8 +35,12 @@ impl Options {
     /// nothing. A record whose parents are lost lists their `seq` in `lostParents`.
     pub fn salvage(&self, out: &mut dyn Write) -> Result<Salvaged> {
         let folder = self.ledger_folder().join("log");
+        if self.is_database() {
+            // Its cache is read, with as much as can be fetched.
+            self.store(false).ok();
+        }
         if !folder.is_dir() {
-            return Err(LogError::Missing(self.ledger_folder()).into());
+            return Err(self.missing().into());
         }
         let salvage = Salvage::scan(&folder)?;
         let (erased, levels, buffer) = Default::default();

@@ -13,7 +13,7 @@ use whyledger_schema::{
 use crate::{
     Error, Ledger, Result,
     access::{Access, Right},
-    ledger::is_org,
+    options::is_org,
     telemetry,
 };
 

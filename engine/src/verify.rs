@@ -144,7 +144,24 @@ impl Ledger {
     /// Computes every hash of the ledger again from the log's bytes. Damage is in the report, not an error.
     pub fn verify(&self, options: &VerifyOptions<'_>) -> Result<Verification> {
         self.require(Right::Audit)?;
-        verify_store(self.log().store(), options)
+        let mut report = verify_store(self.log().store(), options)?;
+        if !report.ok || !self.is_in_database() {
+            return Ok(report);
+        }
+        // An erasure in progress makes a database and its cache differ, until it is finished in both.
+        let compare = || self.catch_up().and_then(|()| Ok(self.log().store().check_cache()?));
+        match compare().or_else(|_| compare()).or_else(|_| compare()) {
+            Err(Error::Log(error)) if error.to_fault().is_some() => {
+                report.faults.extend(error.to_fault())
+            }
+            compared => compared?,
+        }
+        report.ok = report.faults.is_empty();
+        Ok(if report.ok {
+            report
+        } else {
+            Verification { proved: Vec::new(), not_proved: Vec::new(), ..report }
+        })
     }
 }
 
@@ -156,9 +173,12 @@ impl Options {
                 if store.head() == Default::default()
                     && store.note(Note::Checkpoint)?.is_none() =>
             {
-                Err(LogError::Missing(self.ledger_folder()).into())
+                Err(self.missing().into())
             }
-            Ok(store) => verify_store(&*store, options),
+            Ok(store) => match verify_store(&*store, options)? {
+                report if report.ok && self.is_database() => self.open_existing()?.verify(options),
+                report => Ok(report),
+            },
             Err(Error::Log(error)) => match &*error {
                 LogError::Damaged(damage) => {
                     Ok(Verification { faults: vec![damage.to_fault()], ..Verification::default() })

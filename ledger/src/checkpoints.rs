@@ -6,6 +6,9 @@ use whyledger_schema::Code;
 
 use crate::{Checkpoint, Error, Keys, Log, Note, Result, Snapshot, Store, merkle::Subtrees};
 
+/// A checkpoint, with its size.
+type Stored = (u64, String);
+
 pub(crate) fn read_stored(note: &str, keys: &Keys) -> Result<Checkpoint> {
     let damage =
         |error| Error::damage(Code::BadCheckpoint, None, None, format!("log/checkpoint: {error}"));
@@ -54,18 +57,21 @@ pub(crate) fn expect_reached(note: &str, snapshot: &Snapshot) -> Result<()> {
     }
 }
 
-/// The stored checkpoint and its size, provided that `snapshot` extends it.
-pub(crate) fn stored(snapshot: &Snapshot) -> Result<Option<(u64, String)>> {
-    let Some(note) = snapshot.store().note(Note::Checkpoint)? else { return Ok(None) };
-    let checkpoint = read_stored(&note, &snapshot.keys()?)?;
-    if checkpoint.size > snapshot.size() || snapshot.root_of(0..checkpoint.size)? != checkpoint.root
-    {
-        return Err(departure(&checkpoint, snapshot.size()));
-    }
-    Ok(Some((checkpoint.size, note)))
-}
-
 impl Log {
+    /// A snapshot, with the stored checkpoint and its size, provided that the snapshot extends it.
+    pub(crate) fn stored_checkpoint(&self) -> Result<(Arc<Snapshot>, Option<Stored>)> {
+        // Read first, so that a writer cannot put it beyond the snapshot.
+        let (note, snapshot) = (self.store.note(Note::Checkpoint)?, self.snapshot()?);
+        let Some(note) = note else { return Ok((snapshot, None)) };
+        let checkpoint = read_stored(&note, &snapshot.keys()?)?;
+        if checkpoint.size > snapshot.size()
+            || snapshot.root_of(0..checkpoint.size)? != checkpoint.root
+        {
+            return Err(departure(&checkpoint, snapshot.size()));
+        }
+        Ok((snapshot, Some((checkpoint.size, note))))
+    }
+
     /// Every record committed by now, with a signed checkpoint of exactly those. The checkpoint is
     /// stored before it is given out, unless the ledger cannot be written or its disk is full.
     pub fn checkpoint(&self) -> Result<(Arc<Snapshot>, String)> {
@@ -81,11 +87,11 @@ impl Log {
             Err(error) if cannot_store(&error) => None,
             turn => Some(turn?),
         };
-        let snapshot = self.snapshot()?;
-        *newest = match stored(&snapshot)? {
+        let (snapshot, stored) = self.stored_checkpoint()?;
+        *newest = match stored {
             Some(stored) if stored.0 == snapshot.size() => stored,
             _ => {
-                let note = self.key_file.sign(&snapshot)?;
+                let note = self.key.sign(&snapshot)?;
                 match turn.map(|mut turn| turn.keep_note(Note::Checkpoint, &note)) {
                     Some(Ok(())) => (snapshot.size(), note),
                     Some(Err(error)) if !cannot_store(&error) => return Err(error),

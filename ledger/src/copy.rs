@@ -1,6 +1,6 @@
 //! Copies a log from one store to another, commit for commit, so that both have the same root.
 
-use whyledger_schema::Seq;
+use whyledger_schema::{Code, Seq};
 
 use crate::{
     Error, Note, Position, Result, Store, Turn,
@@ -11,13 +11,18 @@ use crate::{
 /// The text of [`Note::Copy`].
 pub const MARK: &str = "This is a copy of a ledger. It takes no writes until it is restored.\n";
 
-/// The last commit of a store, and where it starts.
-fn last_commit(store: &dyn Store) -> Result<Option<(Position, CommitHeader)>> {
-    let (head, mut last) = (store.head(), None);
-    let mut at =
-        Position::start_of(head.segment().saturating_sub(usize::from(head.offset_bytes() == 0)));
+/// The last commit before `head`, and where it starts. A commit is known to start at `known`.
+pub(crate) fn last_commit(
+    store: &dyn Store,
+    known: Position,
+    head: Position,
+) -> Result<Option<(Position, CommitHeader)>> {
+    let segment = head.segment().saturating_sub(usize::from(head.offset_bytes() == 0));
+    let (mut at, mut last) = (known.max(Position::start_of(segment)), None);
     while at < head {
-        let header = Commit::peek(store, at)?.ok_or(Error::OtherHistory)?.header;
+        let damage =
+            || Error::damage(Code::Altered, None, at, "a commit of the copy is altered or missing");
+        let header = Commit::peek(store, at)?.ok_or_else(damage)?.header;
         (last, at) = (Some((at, header)), header.next(at));
     }
     Ok(last)
@@ -27,7 +32,7 @@ fn last_commit(store: &dyn Store) -> Result<Option<(Position, CommitHeader)>> {
 /// that it copied. What `to` holds already must be the start of the same history.
 pub fn commits(from: &dyn Store, size: Seq, to: &dyn Store, turn: &mut dyn Turn) -> Result<u64> {
     let mut seq = 0;
-    if let Some((at, theirs)) = last_commit(to)? {
+    if let Some((at, theirs)) = last_commit(to, Position::default(), to.head())? {
         let ours = Commit::peek(from, at)?.filter(|_| at < from.head());
         ours.filter(|ours| ours.header.encode() == theirs.encode()).ok_or(Error::OtherHistory)?;
         seq = theirs.end_seq();

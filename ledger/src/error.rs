@@ -27,6 +27,9 @@ pub enum Error {
         /// What the system said.
         cause: io::Error,
     },
+    /// The database cannot be reached or used. Nothing was committed.
+    #[error("the database: {0}")]
+    Database(String),
     /// The log is not what was committed.
     #[error("{0}")]
     Damaged(Box<Damage>),
@@ -44,7 +47,7 @@ pub enum Error {
     )]
     Stopped,
     /// It is a backup, or what a restore replaced.
-    #[error("this is a copy of a ledger, which takes no writes; restore it first")]
+    #[error("this is a backup, or a ledger that was moved, and takes no writes; restore it first")]
     Copy,
     /// The ledger's folder is no longer the one that was opened.
     #[error("the ledger was moved, deleted or restored while it was open; reopen it")]

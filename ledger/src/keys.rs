@@ -61,9 +61,21 @@ impl Snapshot {
     }
 }
 
-/// A file of secret keys, one to a line, oldest first. Several ledgers may share it. It is read
-/// each time that it is needed, so a rotation by another process takes effect at once.
-pub(crate) struct KeyFile(pub PathBuf);
+/// Where the secret keys are: one to a line, oldest first. Several ledgers may share them.
+#[derive(Clone)]
+pub enum KeySource {
+    /// A file, made for a new ledger if it is missing. It is read each time that it is needed, so a
+    /// rotation by another process takes effect at once.
+    File(PathBuf),
+    /// What such a file would hold.
+    Text(String),
+}
+
+impl std::fmt::Debug for KeySource {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.name().fmt(f)
+    }
+}
 
 fn lock_folder_of(file: &Path) -> Result<disk::Lock> {
     let folder = disk::parent(file);
@@ -89,34 +101,51 @@ impl ProducerKey {
     }
 }
 
-impl KeyFile {
+impl KeySource {
+    fn name(&self) -> &Path {
+        match self {
+            Self::File(path) => path,
+            Self::Text(_) => Path::new("from the environment"),
+        }
+    }
+
     fn unusable(&self, cause: impl ToString) -> Error {
-        Error::Key { path: self.0.clone(), cause: cause.to_string() }
+        Error::Key { path: self.name().into(), cause: cause.to_string() }
     }
 
     fn read(&self) -> Result<Vec<SigningKey>> {
-        let text = fs::read_to_string(&self.0).map_err(|error| self.unusable(error))?;
+        let text = match self {
+            Self::File(path) => &fs::read_to_string(path).map_err(|error| self.unusable(error))?,
+            Self::Text(text) if text.is_empty() => {
+                return Err(self.unusable("there is none, and a database keeps none; give every node the same WHYLEDGER_KEY_FILE or WHYLEDGER_KEY"));
+            }
+            Self::Text(text) => text,
+        };
         let keys: Option<Vec<_>> =
             text.split_whitespace().map(SigningKey::from_secret_text).collect();
         keys.filter(|keys| !keys.is_empty())
             .ok_or_else(|| self.unusable("this is not a whyledger key file"))
     }
 
-    /// Adds a new key, unless `only_if_missing` and the file is there, and returns the newest.
+    /// Adds a new key, unless `only_if_missing` and there is one, and returns the newest.
     fn grow(&self, origin: &str, only_if_missing: bool) -> Result<SigningKey> {
+        let Self::File(path) = self else {
+            let newest = self.read()?.pop().filter(|_| only_if_missing);
+            return newest.ok_or_else(|| self.unusable("a new key needs a key file to go into"));
+        };
         // Other ledgers' processes may be adding a key of their own.
-        let _turn = lock_folder_of(&self.0)?;
-        let mut keys = if self.0.exists() { self.read()? } else { Vec::new() };
+        let _turn = lock_folder_of(path)?;
+        let mut keys = if path.exists() { self.read()? } else { Vec::new() };
         if keys.is_empty() || !only_if_missing {
             keys.push(SigningKey::from_seed(&random_bytes()));
             let text: String = keys.iter().map(|key| key.to_secret_text(origin)).collect();
-            disk::put(&self.0, text.as_bytes(), disk::SECRET).at(&self.0)?;
+            disk::put(path, text.as_bytes(), disk::SECRET).at(path)?;
         }
-        disk::sync_path(disk::parent(&self.0)).at(&self.0)?;
+        disk::sync_path(disk::parent(path)).at(path)?;
         Ok(keys.swap_remove(keys.len() - 1))
     }
 
-    pub fn newest_or_create(&self, origin: &str) -> Result<SigningKey> {
+    pub(crate) fn newest_or_create(&self, origin: &str) -> Result<SigningKey> {
         self.grow(origin, true)
     }
 
@@ -136,7 +165,7 @@ impl KeyFile {
         Ok(found.into_iter().flatten().collect())
     }
 
-    pub fn sign(&self, snapshot: &Snapshot) -> Result<String> {
+    pub(crate) fn sign(&self, snapshot: &Snapshot) -> Result<String> {
         let checkpoint = Checkpoint {
             origin: snapshot.keys()?.in_service[0].name().into(),
             size: snapshot.size(),
@@ -149,12 +178,12 @@ impl KeyFile {
 impl Log {
     /// Fails unless the key file can be read and holds the current key.
     pub fn check_signing_key(&self, snapshot: &Snapshot) -> Result<()> {
-        self.key_file.in_service(snapshot).map(drop)
+        self.key.in_service(snapshot).map(drop)
     }
 
     /// Makes a key for `origin` and keeps its secret durably. It signs nothing until a record puts
     /// it in service.
     pub fn add_signing_key(&self, origin: &str) -> Result<VerifierKey> {
-        Ok(self.key_file.grow(origin, false)?.verifier(origin))
+        Ok(self.key.grow(origin, false)?.verifier(origin))
     }
 }

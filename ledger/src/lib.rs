@@ -17,6 +17,8 @@ mod keys;
 mod log;
 pub mod merkle;
 mod note;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod producers;
 mod proof_file;
 mod seal;
@@ -26,13 +28,15 @@ mod tiles;
 mod transaction;
 mod witness;
 
+#[cfg(feature = "postgres")]
+pub use self::postgres::{Database, PostgresStore};
 pub use audit::{Audit, audit};
 pub use commit::{COMMIT_BYTES, Position};
 pub use entry::{BodyBuffer, Entries, Entry, Links, parents};
 pub use error::{Damage, Error, Result};
 pub use files::{FileStore, Salvage, whole};
 pub use identity::Identity;
-pub use keys::Keys;
+pub use keys::{KeySource, Keys};
 pub use log::{Log, Settings};
 pub use note::{Checkpoint, NoteError, SigningKey, VerifierKey};
 pub use producers::{BatchTree, Gathering, ProducerKey, SignatureBook};
@@ -43,6 +47,11 @@ pub use store::{Note, Store, Turn, check_format};
 pub use tiles::Tile;
 pub use transaction::{Parent, Transaction};
 pub use witness::{WitnessRequest, witnessed};
+
+/// Whether `text` names a PostgreSQL database rather than a folder.
+pub fn is_database_url(text: &str) -> bool {
+    text.starts_with("postgres://") || text.starts_with("postgresql://")
+}
 
 /// The checksum that tells damage from data. It is no defence against forgery; the tree is.
 #[inline]

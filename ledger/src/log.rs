@@ -6,11 +6,10 @@ use parking_lot::Mutex;
 use whyledger_schema::{Action, Hash, Seq};
 
 use crate::{
-    Entries, Error, Identity, Note, Position, Result, Sealer, Snapshot, Store, Transaction, Turn,
-    checkpoints,
+    Entries, Error, Identity, KeySource, Note, Position, Result, Sealer, Snapshot, Store,
+    Transaction, Turn, checkpoints,
     commit::{Commit, CommitHeader, HEADER_BYTES},
     index::{Keeper, Layout, RunBuilder},
-    keys::KeyFile,
     merkle::Frontier,
     random_bytes,
     store::format_note,
@@ -25,8 +24,10 @@ const KEPT_BUFFER_BYTES: usize = 16 << 20;
 pub struct Settings {
     /// The folder of the derived index.
     pub index_folder: PathBuf,
-    /// The signing key's file, made for a new ledger if it is missing.
-    pub key_file: PathBuf,
+    /// The signing key.
+    pub key: KeySource,
+    /// Whether each snapshot first has the store [catch up](Store::catch_up).
+    pub catches_up: bool,
     /// What is indexed.
     pub layout: Layout,
     /// A segment ends with the commit that takes it to this size; at most 128 MiB.
@@ -37,20 +38,28 @@ pub struct Settings {
 
 impl Settings {
     /// The usual sizes.
-    pub fn new(index_folder: PathBuf, key_file: PathBuf, layout: Layout) -> Self {
-        Self { index_folder, key_file, layout, segment_bytes: 128 << 20, tail_records: 2048 }
+    pub fn new(index_folder: PathBuf, key: KeySource, layout: Layout) -> Self {
+        Self {
+            index_folder,
+            key,
+            layout,
+            catches_up: false,
+            segment_bytes: 128 << 20,
+            tail_records: 2048,
+        }
     }
 }
 
 /// An open log. Any number of threads may share it, and any number of processes its store.
 pub struct Log {
     pub(crate) store: Arc<dyn Store>,
-    pub(crate) key_file: KeyFile,
+    pub(crate) key: KeySource,
     /// The newest checkpoint that this handle has seen stored, with its size.
     pub(crate) newest_checkpoint: Mutex<(Seq, String)>,
     identity: Identity,
     index: Keeper,
     segment_bytes: usize,
+    catches_up: bool,
     /// Held from the start of a commit to its end.
     writer: Mutex<Writer>,
 }
@@ -81,8 +90,13 @@ impl Log {
         }
         // Record 0 is signed as soon as it is there, even if a crash came between.
         if snapshot.size() == 1 && note.is_none() {
-            log.sign_first_record()
-                .or_else(|error| if error.is_read_only() { Ok(()) } else { Err(error) })?;
+            log.sign_first_record().or_else(|error| {
+                if error.is_read_only() || matches!(error, Error::Key { .. }) {
+                    Ok(())
+                } else {
+                    Err(error)
+                }
+            })?;
         }
         Ok(Some(log))
     }
@@ -94,13 +108,12 @@ impl Log {
                 return Ok(log);
             }
             let mut turn = store.take_turn()?;
-            if store.note(Note::Copy)?.is_some() {
+            if store.note(Note::Copy)?.is_some_and(|mark| !mark.is_empty()) {
                 return Err(Error::Copy);
             }
             if store.head() == Position::default() {
                 let origin = format!("whyledger/{org}/{}", const_hex::encode(random_bytes::<16>()));
-                let key =
-                    KeyFile(settings.key_file.clone()).newest_or_create(&origin)?.verifier(&origin);
+                let key = settings.key.clone().newest_or_create(&origin)?.verifier(&origin);
                 Self::new(Identity::new(org.into(), key, random_bytes()), store.clone(), settings)
                     .start(&mut *turn)?;
             }
@@ -116,10 +129,11 @@ impl Log {
                 &settings.index_folder,
                 settings.tail_records,
             ),
-            key_file: KeyFile(settings.key_file.clone()),
+            key: settings.key.clone(),
             newest_checkpoint: Mutex::default(),
             segment_bytes: settings.segment_bytes.min(128 << 20),
             writer: Mutex::default(),
+            catches_up: settings.catches_up,
             identity,
             store,
         }
@@ -129,7 +143,7 @@ impl Log {
         let mut turn = self.take_turn()?;
         match self.store.note(Note::Checkpoint)? {
             Some(_) => Ok(()),
-            None => turn.keep_note(Note::Checkpoint, &self.key_file.sign(&*self.snapshot()?)?),
+            None => turn.keep_note(Note::Checkpoint, &self.key.sign(&*self.snapshot()?)?),
         }
     }
 
@@ -165,6 +179,9 @@ impl Log {
     /// Every record that any process has committed by now.
     #[inline]
     pub fn snapshot(&self) -> Result<Arc<Snapshot>> {
+        if self.catches_up {
+            self.store.catch_up()?;
+        }
         self.index.snapshot()
     }
 
@@ -203,14 +220,14 @@ impl Log {
         }
         let outcome = loop {
             let mut turn = self.store.take_turn()?;
-            let snapshot = self.snapshot()?;
+            if self.store.is_copy()? {
+                return Err(Error::Copy.into());
+            }
             if !writer.has_checked {
-                if self.store.note(Note::Copy)?.is_some() {
-                    return Err(Error::Copy.into());
-                }
-                checkpoints::stored(&snapshot)?;
+                self.stored_checkpoint()?;
                 writer.has_checked = true;
             }
+            let snapshot = self.index.snapshot()?;
             let mut transaction = Transaction::begin(&snapshot, &mut writer.staging)?;
             let outcome = stage(&mut transaction)?;
             let count = transaction.next_seq() - snapshot.size();

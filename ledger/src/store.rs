@@ -13,7 +13,7 @@ pub enum Note {
     Witnessed,
     /// The format of all that the store holds.
     Format,
-    /// Present in a copy that must never take a write of its own.
+    /// In a copy that must never take a write of its own, any text but the empty one.
     Copy,
 }
 
@@ -69,6 +69,21 @@ pub trait Store: Send + Sync {
     fn is_replaced(&self) -> bool {
         false
     }
+
+    /// Whether it is marked as a copy. A writer asks in each turn.
+    fn is_copy(&self) -> Result<bool> {
+        Ok(self.note(Note::Copy)?.is_some_and(|mark| !mark.is_empty()))
+    }
+
+    /// For a store that reads from a cache: moves the head past all that is committed by now.
+    fn catch_up(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// For the same: fails unless what it reads is what is stored.
+    fn check_cache(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// One writer's turn, which ends when this is dropped.
@@ -79,9 +94,7 @@ pub trait Turn {
 
     /// As [`append`](Self::append) for several commits of one segment, which start at `starts` and
     /// lie back to back in `bytes`.
-    fn append_all(&mut self, starts: &[Position], bytes: &[u8], next: Position) -> Result<bool> {
-        append_each(self, starts, bytes, next)
-    }
+    fn append_all(&mut self, starts: &[Position], bytes: &[u8], next: Position) -> Result<bool>;
 
     /// Durably zeroes these spans, and any copy of unacknowledged data that the store keeps.
     fn erase(&mut self, bodies: &[(Position, usize)]) -> Result<()>;
@@ -93,19 +106,19 @@ pub trait Turn {
     fn keep_note(&mut self, note: Note, text: &str) -> Result<()>;
 }
 
-pub(crate) fn append_each(
-    turn: &mut (impl Turn + ?Sized),
-    starts: &[Position],
-    mut bytes: &[u8],
+/// Each of the commits that [`Turn::append_all`] is given, with where it starts and where the next does.
+pub(crate) fn split_commits<'a>(
+    starts: &'a [Position],
+    bytes: &'a [u8],
     next: Position,
-) -> Result<bool> {
-    for (index, at) in starts.iter().enumerate() {
+) -> impl Iterator<Item = (Position, &'a [u8], Position)> {
+    let offset = |at: &Position| at.offset_bytes() - starts[0].offset_bytes();
+    starts.iter().enumerate().map(move |(index, at)| {
         let following = starts.get(index + 1);
-        let length = following.map_or(bytes.len(), |next| next.offset_bytes() - at.offset_bytes());
-        if !turn.append(*at, &bytes[..length], *following.unwrap_or(&next))? {
-            return Ok(false);
-        }
-        bytes = &bytes[length..];
-    }
-    Ok(true)
+        (
+            *at,
+            &bytes[offset(at)..following.map_or(bytes.len(), offset)],
+            *following.unwrap_or(&next),
+        )
+    })
 }

@@ -1,4 +1,5 @@
-//! What a log does when its store fails, or loses a race.
+//! What a store promises, and what a log does when its store fails or loses a race. With the URL of
+//! a database in `WHYLEDGER_TEST_POSTGRES`, the store is there.
 
 use std::sync::{
     Arc, Mutex,
@@ -6,8 +7,8 @@ use std::sync::{
 };
 
 use whyledger_ledger::{
-    Error, FileStore, Log, Note, Position, Result, Sealer, Settings, Store, Turn, audit,
-    index::Layout,
+    Entries, Error, FileStore, KeySource, Log, Note, Position, Result, Sealer, Settings, Store,
+    Turn, audit, index::Layout,
 };
 use whyledger_schema::{Action, Seq};
 
@@ -22,7 +23,7 @@ enum Mishap {
 }
 
 struct Unreliable {
-    files: FileStore,
+    files: Box<dyn Store>,
     next: Mutex<Option<Mishap>>,
     appends: AtomicUsize,
     turns: AtomicUsize,
@@ -69,6 +70,10 @@ impl Turn for UnreliableTurn<'_> {
         }
     }
 
+    fn append_all(&mut self, starts: &[Position], bytes: &[u8], next: Position) -> Result<bool> {
+        self.0.append_all(starts, bytes, next)
+    }
+
     fn erase(&mut self, bodies: &[(Position, usize)]) -> Result<()> {
         self.0.erase(bodies)
     }
@@ -82,8 +87,20 @@ impl Turn for UnreliableTurn<'_> {
     }
 }
 
+/// Another handle on the same store; in a database, with a cache of its own.
+fn store(folder: &tempfile::TempDir) -> Box<dyn Store> {
+    #[cfg(feature = "postgres")]
+    if let Ok(url) = std::env::var("WHYLEDGER_TEST_POSTGRES") {
+        use whyledger_ledger::{Database, PostgresStore};
+        let (org, cache) =
+            (folder.path().to_str().unwrap(), tempfile::tempdir_in(folder).unwrap().keep());
+        return Box::new(PostgresStore::open(Database::at(&url).into(), org, &cache).unwrap());
+    }
+    Box::new(FileStore::open(&folder.path().join("log"), true).unwrap())
+}
+
 fn open(folder: &tempfile::TempDir) -> (Log, Arc<Unreliable>) {
-    let files = FileStore::open(&folder.path().join("log"), true).unwrap();
+    let files = store(folder);
     let store = Arc::new(Unreliable {
         files,
         next: Mutex::default(),
@@ -92,7 +109,7 @@ fn open(folder: &tempfile::TempDir) -> (Log, Arc<Unreliable>) {
     });
     let settings = Settings::new(
         folder.path().join("index"),
-        folder.path().join("key"),
+        KeySource::File(folder.path().join("key")),
         Layout { version: 0, index: |_, _| {} },
     );
     (Log::open_or_create(store.clone(), &settings, "test").unwrap(), store)
@@ -145,4 +162,33 @@ fn a_batch_is_one_append_and_is_staged_again_if_another_writer_gets_in_first() {
     *store.next.lock().unwrap() = Some(Mishap::Overtaken);
     append(&log, 2).unwrap();
     assert_eq!((store.appends.load(SeqCst), log.snapshot().unwrap().size()), (before + 3, 503));
+}
+
+#[test]
+fn a_store_appends_only_at_its_head_and_shows_others_its_commits_notes_and_erasures() {
+    let folder = tempfile::tempdir().unwrap();
+    let (log, own) = open(&folder);
+    let (other, start) = (store(&folder), own.head());
+    append(&log, 3).unwrap();
+    let (end, snapshot) = (own.head(), log.snapshot().unwrap());
+    let size = end.offset_bytes() - start.offset_bytes();
+    let commit = own.read(start, size).unwrap()[..size].to_vec();
+    assert!(!other.take_turn().unwrap().append(start, &commit, end).unwrap());
+    assert_eq!((other.head(), &other.read(start, size).unwrap()[..size]), (end, &commit[..]));
+
+    assert_eq!(other.note(Note::Witnessed).unwrap(), None);
+    for text in ["first", "second"] {
+        own.take_turn().unwrap().keep_note(Note::Witnessed, text).unwrap();
+        assert_eq!(other.note(Note::Witnessed).unwrap().unwrap(), text);
+    }
+
+    let (bodies, mut expected) =
+        ([1, 3].map(|seq| snapshot.entry(seq).unwrap().body_span()), commit);
+    for (at, bytes) in bodies {
+        own.take_turn().unwrap().erase(&[(at, bytes), (at, bytes)]).unwrap();
+        expected[at.offset_bytes() - start.offset_bytes()..][..bytes].fill(0);
+    }
+    for store in [&*own, &*store(&folder)] {
+        assert_eq!(store.read(start, size).unwrap()[..size], expected);
+    }
 }

@@ -3,6 +3,8 @@
 pub mod csv;
 pub mod dot;
 pub mod html;
+#[cfg(feature = "parquet")]
+pub mod parquet;
 pub mod reports;
 pub mod terminal;
 pub mod text;

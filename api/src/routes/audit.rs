@@ -86,6 +86,7 @@ pub(super) fn routes() -> Vec<Route> {
             "application/json",
             "text/vnd.graphviz",
             "text/html",
+            "application/vnd.apache.parquet",
         ]),
         Route::get(
             "/v1/verify",

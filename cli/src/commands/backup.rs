@@ -1,4 +1,4 @@
-//! Against loss: `backup`, `restore` and `salvage`.
+//! Whole ledgers: `backup`, `restore`, `copy` and `salvage`.
 
 use std::path::PathBuf;
 
@@ -123,6 +123,36 @@ impl Restore {
                 lines.join("\n")
             },
         )
+    }
+}
+
+#[derive(Args)]
+pub struct Copy {
+    /// A data folder or a postgres:// URL. It gets every organization, unless --org names one, and
+    /// takes their writes from then on
+    #[arg(value_name = "DEST")]
+    destination: PathBuf,
+}
+
+impl Copy {
+    pub fn run(self, context: &mut Context) -> Result<Answer> {
+        // From one database to another, each needs a cache of its own.
+        let cache = if context.options().is_database() {
+            context.cache.with_added_extension("new")
+        } else {
+            context.cache.clone()
+        };
+        let destination = Options::new(&self.destination).cache(cache);
+        let work = |options: Options| options.open_existing()?.move_to(&destination);
+        for_each_org(context, &context.options(), work, |done| {
+            let key =
+                if destination.is_database() { " Give each node its signing key." } else { "" };
+            format!(
+                "{}: moved {}, all verified. The old copy takes no more writes.{key}",
+                done.org,
+                counted(done.records, "record")
+            )
+        })
     }
 }
 

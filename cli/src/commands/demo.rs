@@ -107,7 +107,10 @@ fn serve(arguments: Serve, context: &mut Context, ledger: &Ledger) -> Result<Ans
 fn write_suggestions(context: &mut Context, ledger: &Ledger) -> Result<()> {
     let program =
         if std::env::var_os("CARGO").is_some() { "cargo run -q --release --" } else { "whyledger" };
-    let data = context.data.display().to_string();
+    // A database's URL may hold a password.
+    let is_database = context.options().is_database();
+    let data = if is_database { "URL".into() } else { context.data.display().to_string() };
+    let home = if is_database { "the database".into() } else { context.data.join(ORG) };
     let place = if data == "./whyledger-data" {
         String::new()
     } else {
@@ -124,11 +127,7 @@ fn write_suggestions(context: &mut Context, ledger: &Ledger) -> Result<()> {
         (&verify, "check it, with no ledger at hand"),
         ("demo --serve", "the same in a browser"),
     ];
-    writeln!(
-        context.out,
-        "\nThe ledger is in {}. Try next:",
-        Plain(context.data.join(ORG).display())
-    )?;
+    writeln!(context.out, "\nThe ledger is in {}. Try next:", Plain(home.display()))?;
     for (command, purpose) in suggestions {
         writeln!(context.out, "  {program}{place} --org {ORG} {command:<40} # {purpose}")?;
     }

@@ -28,7 +28,8 @@ pub struct Export {
     /// Where to write; - is standard output
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// bundle, ndjson, csv, prov, dot or html [default: bundle, unless FILE ends in .csv, .dot or .html]
+    /// bundle, ndjson, csv, prov, dot, html, parquet or parquet-edges. Beside a file of parquet go
+    /// its edges, in NAME.edges.parquet [default: bundle, unless FILE ends in .csv, .dot, .html or .parquet]
     #[arg(long)]
     format: Option<ExportFormat>,
     /// Only this record and all that it derives from
@@ -90,9 +91,16 @@ impl Export {
         drop(progress);
         let Some(file) = file else { return Ok(Answer::Yes) };
         file.finish(true)?;
+        let edges = (format == ExportFormat::Parquet)
+            .then(|| output.with_extension(ExportFormat::ParquetEdges.media_type().1));
+        if let Some(path) = &edges {
+            let mut file = Destination::create(path)?;
+            export.write_edges_to(file.writer())?;
+            file.finish(true)?;
+        }
         let (key, records, name) =
             (ledger.key()?.to_string(), export.count()?, output.display().to_string());
-        let report = json!({"file": name, "format": format, "records": records, "recorded": export.unrecorded().is_none(), "key": key});
+        let report = json!({"file": name, "edgesFile": edges.as_ref().map(|path| path.display().to_string()), "format": format, "records": records, "recorded": export.unrecorded().is_none(), "key": key});
         context.print(&report, |out, _| {
             writeln!(out, "Exported {} to {}.", counted(records, "record"), Plain(&name))?;
             match format {
@@ -101,7 +109,9 @@ impl Export {
                     "Anyone can check it with:\n  whyledger verify {} --key {key}",
                     super::demo::quoted(&name)
                 ),
-                _ => Ok(()),
+                _ => edges.iter().try_for_each(|path| {
+                    writeln!(out, "Their edges are in {}.", Plain(path.display()))
+                }),
             }
         })
     }

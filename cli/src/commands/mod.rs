@@ -79,6 +79,8 @@ commands! {
     Backup(backup::Backup),
     /// Verify a backup, and put it in the place of the ledger
     Restore(backup::Restore),
+    /// Move ledgers between a folder and PostgreSQL, with the same root
+    Copy(backup::Copy),
     /// Export the undamaged records of a damaged ledger as NDJSON
     Salvage(backup::Salvage),
     /// Print the signed checkpoint

@@ -7,7 +7,7 @@ use crate::support::*;
 const EVERYONE: &str = "reader writer auditor admin";
 const AUDITORS: &str = "auditor admin";
 const ADMINS: &str = "admin";
-const OPEN: [&str; 3] = ["/healthz", "/openapi.json", RESOLVE];
+const OPEN: [&str; 4] = ["/healthz", "/readyz", "/openapi.json", RESOLVE];
 const WRITERS: &str = "writer admin";
 const SESSION: &str = "00000000-0000-4000-8000-000000000001";
 /// Holding a `ctx_token` is credential enough, so this route has a test of its own.

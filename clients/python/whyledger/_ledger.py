@@ -14,7 +14,7 @@ from ._signal import Appendable, Level, Ref, Signal, as_dict
 from ._step import Step
 from .replies import EraseReport, Gap, Hold, Imported, Verification
 
-ExportFormat = Literal["bundle", "ndjson", "csv", "prov", "dot", "html"]
+ExportFormat = Literal["bundle", "ndjson", "csv", "prov", "dot", "html", "parquet", "parquet-edges"]
 ImportFormat = Literal["prov", "openlineage", "telemetry", "cgp"]
 
 
@@ -143,7 +143,7 @@ class Ledger(Questions):
         **matching: Unpack[Matching],
     ) -> None:
         """Writes all records, one chain, or those that match to a file: as a bundle, unless `format` or
-        an ending of .csv, .dot or .html says otherwise. The export is itself recorded."""
+        an ending of .csv, .dot, .html or .parquet says otherwise. The export is itself recorded."""
         params = {"format": format, "why": why, "kind": kind, "checkpoint": checkpoint, "by": by}
         self._transport.export({**params, "reason": reason, **matching}, to)
 

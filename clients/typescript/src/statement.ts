@@ -36,10 +36,13 @@ export function hashBody(salt: Bytes, body: string): Promise<Bytes> {
   return sha256(salt, utf8(body));
 }
 
+/** A restored ledger's origin has a suffix, which its statements leave out. */
+export const firstOrigin = (origin: string): string => origin.replace(/~.*/s, "");
+
 export function hashStatement(origin: string, statement: Statement, bodyDigest: Bytes): Promise<Bytes> {
   const { id, kind, producedBy, producedAt, confidence, visibility, supersedes, parents } = statement;
   const parts = [STATEMENT_TAG];
-  for (const text of [origin, id, kind, producedBy, producedAt]) parts.push(...field(text));
+  for (const text of [firstOrigin(origin), id, kind, producedBy, producedAt]) parts.push(...field(text));
   parts.push(...field(confidence === undefined ? "" : double(confidence)));
   parts.push(Uint8Array.of(VISIBILITIES.indexOf(visibility)), ...field(supersedes), bodyDigest);
   for (const parent of parents) parts.push(...field(parent));

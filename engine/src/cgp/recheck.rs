@@ -64,6 +64,13 @@ pub(crate) struct Rechecker {
     unsigned: u64,
 }
 
+#[derive(serde::Deserialize)]
+struct Parts<'a> {
+    #[serde(borrow)]
+    value: &'a serde_json::value::RawValue,
+    details: &'a serde_json::value::RawValue,
+}
+
 impl Rechecker {
     /// Takes in the next record, with its body as that is hashed.
     pub fn apply(
@@ -83,8 +90,10 @@ impl Rechecker {
             return Err("its key was not trusted for its provider when it arrived".into());
         }
         if let Some(body) = body {
-            let parts = json::member(body, "value").zip(json::member(body, "details"));
-            let kept = parts.and_then(|(value, details)| Kept::read(value, details));
+            // Of a repeated member, another reader would be shown one that is not checked here.
+            let parts: Parts<'_> = serde_json::from_str(body)
+                .map_err(|why| format!("its body is no frame: {}", json::cause(&why)))?;
+            let kept = Kept::read(parts.value.get(), parts.details.get());
             recheck(
                 &kept.ok_or("its body is no frame")?,
                 judged,

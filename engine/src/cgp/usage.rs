@@ -36,6 +36,7 @@ pub struct UsageFilter {
 /// What providers' frames cost in a period.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "TokenUsage")]
 pub struct Usage {
     /// The start of the period, if it has one.
     pub since: Option<String>,

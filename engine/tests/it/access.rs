@@ -22,7 +22,7 @@ fn handle(ledger: &Ledger, role: Role, clearance: Visibility) -> Ledger {
 fn a_token_is_stored_as_a_hash_and_ends_at_once_in_every_process() {
     let ledger = Fixture::new();
     let (other_process, made) = (
-        Ledger::open(&ledger.folder).unwrap(),
+        place(&ledger.folder).open().unwrap(),
         ledger.create_token(Grant::new(Role::Reader, None)).unwrap(),
     );
     assert!(

@@ -144,9 +144,10 @@ fn concurrent_appends_share_commits_and_a_bad_batch_fails_alone() {
 #[test]
 fn handles_race_to_create_one_ledger_and_to_supersede_one_record() {
     let (folder, start) = (tempfile::tempdir().unwrap(), Barrier::new(6));
+    let options = place(&folder);
     let compete = |index: usize| {
         start.wait();
-        let ledger = Ledger::open(&folder).unwrap();
+        let ledger = options.open().unwrap();
         ledger.append_json(record("old", &[]).to_string()).unwrap();
         let won = ledger
             .append_json(

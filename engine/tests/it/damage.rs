@@ -148,7 +148,10 @@ fn damage_to_the_log_is_reported_and_damage_to_the_rest_changes_no_answer() {
                 "{case}: {:?}",
                 report.faults
             );
-            assert_eq!(fs::read(&path).ok(), damaged, "{case}: the log must be left as it is");
+            assert!(
+                is_slack || fs::read(&path).ok() == damaged,
+                "{case}: the log must be left as it is"
+            );
 
             let (found, records, is_all) = salvaged(folder.path());
             let touched = (stored[0].first_of_commit..).zip(&stored).filter(|(_, record)| {

@@ -106,7 +106,7 @@ fn afterwards_no_file_holds_the_person_and_every_proof_still_verifies() {
     let (old_bundle, proof, hash) =
         (bundle(&ledger, None), ledger.prove("own").unwrap(), ledger.get("own").unwrap().hash());
     let (other_process, begun) =
-        (Ledger::open(&ledger.folder).unwrap(), ledger.lineage("summary").unwrap());
+        (place(&ledger.folder).open().unwrap(), ledger.lineage("summary").unwrap());
 
     let report = erase(&ledger, EVERYTHING).unwrap();
     assert_eq!((report.erased, report.audit_records), (3, 4));
@@ -178,7 +178,7 @@ fn a_body_cannot_pass_as_erased_without_a_record_of_it() {
 }
 
 #[test]
-fn opening_finishes_an_erasure_that_a_crash_cut_short() {
+fn on_files_opening_finishes_an_erasure_that_a_crash_cut_short() {
     let before = sample().closed();
     let after = copy_folder(before.path());
     erase(&Ledger::open(&after).unwrap(), EVERYTHING).unwrap();
@@ -249,7 +249,7 @@ fn a_reader_never_sees_half_a_body() {
     let ledger = Fixture::with(
         (0..60).map(|index| with(record(&index.to_string(), &[]), json!({"value": value}))),
     );
-    let (reader, is_done) = (Ledger::open(&ledger.folder).unwrap(), AtomicBool::new(false));
+    let (reader, is_done) = (place(&ledger.folder).open().unwrap(), AtomicBool::new(false));
     thread::scope(|scope| {
         scope.spawn(|| {
             let view = reader.view().unwrap();

@@ -1,6 +1,6 @@
 //! What each export holds.
 
-use std::{collections::BTreeSet, fs};
+use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use whyledger::{ExportFormat, ExportOptions, Filter, Ledger, Scope, Selection, WalkOptions};
@@ -53,14 +53,13 @@ fn a_decision_goes_with_the_override_that_reversed_it_and_the_export_is_on_recor
 #[test]
 fn a_ledger_that_cannot_be_written_exports_unrecorded() {
     let ledger = Fixture::with([record("a", &[])]);
-    let stuck = copy_folder(ledger.folder.path());
-    ledger.add([record("b", &[])]);
-    fs::write(in_log(&stuck, "checkpoint"), ledger.checkpoint().unwrap()).unwrap();
+    let stuck = tempfile::tempdir().unwrap();
+    ledger.backup(&stuck).unwrap();
     let export = Ledger::open(&stuck)
         .unwrap()
         .export(&ExportOptions { format: ExportFormat::Csv, ..ExportOptions::default() })
         .unwrap();
-    assert!(export.count().unwrap() == 2 && export.unrecorded().unwrap().contains("checkpoint"));
+    assert!(export.count().unwrap() == 2 && export.unrecorded().unwrap().contains("no writes"));
 }
 
 #[test]
@@ -83,7 +82,8 @@ fn a_persons_export_has_their_chains_without_other_peoples_bodies() {
         let shown = ["vacancy", "rival", "own", "ranking", "both", "verdict"]
             .map(|id| text.contains(&format!("value of {id}")));
         assert!(
-            *format == ExportFormat::Dot || shown == [true, false, true, false, false, true],
+            matches!(format, ExportFormat::Dot | ExportFormat::ParquetEdges)
+                || shown == [true, false, true, false, false, true],
             "{format}"
         );
         assert!(

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 use whyledger::{
     AsOf, Checkpoint, Direction, EraseOptions, Filter, GapFilter, GuardOptions, Label, Ledger,
-    Options, Target, WalkOptions, merkle,
+    Target, WalkOptions, merkle,
     petgraph::algo::{has_path_connecting, toposort},
     time,
 };
@@ -408,8 +408,10 @@ fn every_query_answers_like_the_model() {
         println!("seed {seed}");
         let (mut rng, mut model, folder) =
             (Rng::with_seed(seed), Model::default(), tempfile::tempdir().unwrap());
-        let options = Options::new(&folder).sizes(30_000, [2, 5, 24][seed as usize % 3]);
-        let mut handles = [options.open().unwrap(), options.open().unwrap()];
+        let options = place(&folder).sizes(30_000, [2, 5, 24][seed as usize % 3]);
+        let other_cache = tempfile::tempdir().unwrap();
+        let mut handles =
+            [options.open().unwrap(), options.clone().cache(other_cache.path()).open().unwrap()];
         let mut checkpoints = Vec::new();
         while model.0.len() < 400 {
             let mut batch: Vec<_> =

@@ -590,7 +590,7 @@ fn the_catalog_follows_erasure_and_visibility() {
         ]
         .concat(),
     );
-    let other = Ledger::open(&ledger.folder).unwrap();
+    let other = place(&ledger.folder).open().unwrap();
     let reader = |level| {
         ledger
             .authenticate(

@@ -145,7 +145,7 @@ fn the_ledgers_key_rotates_and_old_bundles_still_verify() {
         };
         verify_bundle(bundle.as_bytes(), &options).unwrap().ok
     };
-    let new_key = Ledger::open(&ledger.folder).unwrap().rotate_key().unwrap().in_service.remove(0);
+    let new_key = place(&ledger.folder).open().unwrap().rotate_key().unwrap().in_service.remove(0);
     let during = bundle(&ledger, None);
     ledger.retire_keys().unwrap();
     let after = bundle(&ledger, None);

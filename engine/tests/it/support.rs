@@ -1,9 +1,11 @@
 use std::{
     fs,
+    io::Write,
     ops::{Deref, Range},
     path::{Path, PathBuf},
 };
 
+use parquet::file::reader::SerializedFileReader;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use whyledger::{
@@ -13,7 +15,21 @@ use whyledger::{
 
 pub const NOON: &str = "2026-03-01T12:00:00Z";
 
-/// A ledger in a folder of its own.
+/// A ledger of this folder's own. With the URL of a database in `WHYLEDGER_TEST_POSTGRES`, its log
+/// is in a schema there, and the folder has its cache and its key.
+pub fn place(folder: impl AsRef<Path>) -> Options {
+    let Ok(url) = std::env::var("WHYLEDGER_TEST_POSTGRES") else { return Options::new(folder) };
+    let folder = folder.as_ref();
+    let schema =
+        format!("test_{}", const_hex::encode(folder.file_name().unwrap().as_encoded_bytes()));
+    let mut client = postgres::Client::connect(&url, postgres::NoTls).unwrap();
+    client.batch_execute(&format!("CREATE SCHEMA IF NOT EXISTS {schema}")).unwrap();
+    Options::new(format!("{url}?options=-csearch_path%3D{schema}"))
+        .cache(folder)
+        .key_file(folder.join("default/signing.key"))
+}
+
+/// A ledger in a place of its own.
 pub struct Fixture {
     pub ledger: Ledger,
     pub folder: TempDir,
@@ -30,7 +46,7 @@ impl Deref for Fixture {
 impl Fixture {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        Self { ledger: Ledger::open(&folder).unwrap(), folder }
+        Self { ledger: place(&folder).open().unwrap(), folder }
     }
 
     pub fn with(records: impl IntoIterator<Item = Value>) -> Self {
@@ -89,6 +105,15 @@ pub fn refusal<T>(outcome: Result<T>) -> Vec<Code> {
 pub fn export_with(ledger: &Ledger, options: &ExportOptions) -> String {
     let mut bytes = Vec::new();
     ledger.export(options).unwrap().write_to(&mut bytes, &|_| {}).unwrap();
+    if options.format.name().starts_with("parquet") {
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(&bytes).unwrap();
+        return SerializedFileReader::new(file)
+            .unwrap()
+            .into_iter()
+            .map(|row| format!("{}\n", row.unwrap()))
+            .collect();
+    }
     String::from_utf8(bytes).unwrap()
 }
 
@@ -113,7 +138,7 @@ pub fn check_bundle(ledger: &Ledger, bundle: impl AsRef<[u8]>) -> Verification {
 }
 
 pub fn verify_folder(folder: impl AsRef<Path>) -> Verification {
-    Options::new(&folder).verify(&VerifyOptions::default()).unwrap()
+    place(&folder).verify(&VerifyOptions::default()).unwrap()
 }
 
 #[track_caller]

@@ -89,7 +89,10 @@ fn removing_any_one_sync_breaks_a_promise() {
     let mut needless = Vec::new();
     for sync in &syncs {
         match (0..20_000).find_map(|luck| Some((luck, attempt(luck, Some(sync)).0.err()?))) {
-            Some((luck, why)) => println!("without {sync}, schedule {luck}: {why}"),
+            Some((luck, why)) => {
+                attempt(luck, None).0.unwrap();
+                println!("without {sync}, schedule {luck}: {why}");
+            }
             None => needless.push(sync),
         }
     }

@@ -10,7 +10,7 @@ use parking_lot::MutexGuard;
 use whyledger_schema::Seq;
 
 use super::{FileStore, disk};
-use crate::{Error, Note, Position, Result, Store, Turn, error::AtPath, store::append_each};
+use crate::{Error, Note, Position, Result, Store, Turn, error::AtPath, store::split_commits};
 
 /// Syncing a write that lengthens a file also commits the file system's journal. A handle that
 /// keeps making small commits therefore writes zeroes ahead of them.
@@ -44,10 +44,16 @@ impl<'a> FileTurn<'a> {
     pub fn begin(&mut self) -> Result<()> {
         if !self.writer.has_scanned || !self.store.is_settled()? {
             self.recover()?;
-            self.writer.has_scanned = true;
         }
-        if self.store.head() == Position::default() {
-            disk::sync_path(&self.store.folder).at(&self.store.folder)?;
+        if !self.writer.has_scanned {
+            // Whoever made the folder or its checkpoint may have been killed before syncing them.
+            let (folder, is_new) = (&self.store.folder, self.store.head() == Position::default());
+            if is_new {
+                disk::sync_path(folder).at(folder)?;
+            } else {
+                disk::sync_folder(folder).at(folder)?;
+            }
+            self.writer.has_scanned = true;
         }
         Ok(())
     }
@@ -113,7 +119,10 @@ impl Turn for FileTurn<'_> {
         let (store, path) = (self.store, self.store.segments.path(starts[0]));
         // Recovery counts on a sync after each commit, unless the whole file appears at once.
         if path.exists() || store.head() != starts[0] {
-            return append_each(self, starts, bytes, next);
+            let mut commits = split_commits(starts, bytes, next);
+            return commits.try_fold(true, |is_on, (at, commit, next)| {
+                Ok(is_on && self.append(at, commit, next)?)
+            });
         }
         disk::replace(&path, bytes, disk::SHARED).at(&path)?;
         store.head.set_position(next);

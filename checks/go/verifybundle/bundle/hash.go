@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"strings"
 
 	"golang.org/x/mod/sumdb/tlog"
 )
@@ -23,6 +24,8 @@ func orAbsent(text *string) string {
 }
 
 func (r *record) statement(origin string) digest {
+	// A restored ledger's statements keep its first origin.
+	origin, _, _ = strings.Cut(origin, "~")
 	b := []byte("whyledger/statement/1\n")
 	for _, text := range []string{origin, r.id, r.kind, r.producedBy, orAbsent(r.producedAt)} {
 		b = appendField(b, text)

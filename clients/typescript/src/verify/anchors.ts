@@ -3,6 +3,7 @@
 import { type Bytes, equal } from "../bytes.js";
 import type { Tree } from "../merkle.js";
 import { type Checkpoint, isSignedByAny, parseCheckpoint, VerifierKey } from "../note.js";
+import { firstOrigin } from "../statement.js";
 import type { Control } from "./control.js";
 import { Refusal } from "./refusal.js";
 
@@ -66,7 +67,7 @@ export class Anchors {
       [...this.#namedKeys].map((key) => VerifierKey.parse(key, "ledger")),
     );
     const keys = named.flatMap((key) => (key.status === "fulfilled" ? [key.value] : []));
-    const isSameLedger = this.#trust.keys.some((key) => key.name === checkpoint.origin);
+    const isSameLedger = this.#trust.keys.some((key) => firstOrigin(key.name) === firstOrigin(checkpoint.origin));
     if (!isSameLedger || !(await isSignedByAny(checkpoint, [...this.#trust.keys, ...keys]))) {
       throw new Refusal("bad-checkpoint", `${what} is not signed by a key of this ledger`);
     }

@@ -93,6 +93,8 @@ def test_the_types_of_replies_have_the_keys_of_the_contract(url):
 def test_an_embedded_ledger_guards_its_folder(folder, monkeypatch):
     with pytest.raises(whyledger.NotFound, match="no ledger"):
         whyledger.open(folder, create=False)
+    with pytest.raises(whyledger.Invalid, match="connect"):
+        whyledger.open("postgres://")
     monkeypatch.chdir(folder.parent)
     with whyledger.open(folder.name, org="acme") as ledger:
         monkeypatch.chdir("/")

@@ -20,7 +20,7 @@ ImportFormat = Literal["prov", "openlineage", "telemetry", "cgp"]
 
 def open(folder: File, org: str = "default", key_file: File | None = None, create: bool = True) -> "Ledger":
     """Opens an organization's ledger in a data folder, in this process."""
-    place = (os.path.abspath(folder), org, key_file and os.path.abspath(key_file))
+    place = (folder if "://" in str(folder) else os.path.abspath(folder), org, key_file and os.path.abspath(key_file))
     transport, notices = Transport.open(*place, create)
     for notice in notices:
         warnings.warn(notice, RuntimeWarning, stacklevel=2)

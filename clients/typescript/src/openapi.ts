@@ -136,7 +136,7 @@ export interface paths {
 			responses: {
 				200: {
 					content: {
-						"application/json": components["schemas"]["Usage2"];
+						"application/json": components["schemas"]["TokenUsage"];
 					};
 				};
 			};
@@ -381,7 +381,7 @@ export interface paths {
 			parameters: {
 				query?: {
 					why?: string;
-					format?: "bundle" | "ndjson" | "csv" | "prov" | "dot" | "html";
+					format?: "bundle" | "ndjson" | "csv" | "prov" | "dot" | "html" | "parquet" | "parquet-edges";
 					kind?: string[];
 					checkpoint?: string;
 					by?: string;
@@ -397,6 +397,7 @@ export interface paths {
 				200: {
 					content: {
 						"application/json": unknown;
+						"application/vnd.apache.parquet": unknown;
 						"application/x-ndjson": unknown;
 						"text/csv": unknown;
 						"text/html": unknown;
@@ -2261,6 +2262,17 @@ export interface components {
 			/** What it may do. */
 			role: components["schemas"]["Role"];
 		};
+		/** What providers' frames cost in a period. */
+		TokenUsage: {
+			/** By local id. */
+			providers: components["schemas"]["ProviderUsage"][];
+			/** The start of the period, if it has one. */
+			since?: string | null;
+			/** The sum over the providers. */
+			tokenCost: number;
+			/** Its end. */
+			until?: string | null;
+		};
 		/** Tokens, without their secrets. */
 		Tokens: {
 			/** Oldest first. */
@@ -2305,17 +2317,6 @@ export interface components {
 		Usage: {
 			/** The registered owners first, each lot in order of name. */
 			owners: components["schemas"]["OwnerUsage"][];
-		};
-		/** What providers' frames cost in a period. */
-		Usage2: {
-			/** By local id. */
-			providers: components["schemas"]["ProviderUsage"][];
-			/** The start of the period, if it has one. */
-			since?: string | null;
-			/** The sum over the providers. */
-			tokenCost: number;
-			/** Its end. */
-			until?: string | null;
 		};
 		/** What a verification found. */
 		Verification: {

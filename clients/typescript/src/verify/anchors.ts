@@ -67,7 +67,9 @@ export class Anchors {
       [...this.#namedKeys].map((key) => VerifierKey.parse(key, "ledger")),
     );
     const keys = named.flatMap((key) => (key.status === "fulfilled" ? [key.value] : []));
-    const isSameLedger = this.#trust.keys.some((key) => firstOrigin(key.name) === firstOrigin(checkpoint.origin));
+    const isSameLedger = this.#trust.keys.some(
+      (key) => firstOrigin(key.name) === firstOrigin(checkpoint.origin),
+    );
     if (!isSameLedger || !(await isSignedByAny(checkpoint, [...this.#trust.keys, ...keys]))) {
       throw new Refusal("bad-checkpoint", `${what} is not signed by a key of this ledger`);
     }

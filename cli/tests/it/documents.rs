@@ -8,7 +8,7 @@ const MARK: &str = "<<next command>>";
 
 #[test]
 fn every_console_block_runs() {
-    let pages = ["answers", "auditing", "cgp", "console", "openlineage", "security"]
+    let pages = ["answers", "auditing", "cgp", "console", "openlineage", "reliability", "security"]
         .map(|name| format!("docs/{name}.md"));
     for page in pages.iter().map(String::as_str).chain(["README.md"]) {
         let text = fs::read_to_string(repository().join(page)).unwrap();

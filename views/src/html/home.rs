@@ -30,8 +30,8 @@ impl Home {
         let body = html! {
             header.title { h1 { "The ledger of " (visitor.org) } p { "Who said it, when, why and from what." } }
             div.figures {
-                a href="/audit" { strong { (number(decisions.view.size())) } "records" }
-                @if let Some(gaps) = gaps { a href="/gaps?status=open" { strong { (number(gaps.summary.total)) } "open gaps" } }
+                a href="/audit" { strong { (number(decisions.view.size())) } (if decisions.view.size() == 1 { "record" } else { "records" }) }
+                @if let Some(gaps) = gaps { a href="/gaps?status=open" { strong { (number(gaps.summary.total)) } (if gaps.summary.total == 1 { "open gap" } else { "open gaps" }) } }
                 @if let Some((checkpoint, _)) = checkpoint { a href="#checkpoint" { strong { (number(checkpoint.size)) } "under a signed checkpoint" } }
             }
             section.card { h2 { "Search" } (form(&Address::default())) }

@@ -160,12 +160,16 @@ impl Orgs {
         tokio::task::spawn_blocking(open).await.unwrap_or(Err(Error::Unauthenticated))
     }
 
-    /// Fails unless its database, if it has one, answers and has all that this node has seen.
+    /// Fails unless its database, if it has one, answers for some organization.
     pub async fn check_ready(&self) -> Result<(), Problem> {
-        for org in self.all().into_iter().filter(|org| org.ledger.is_in_database()).take(1) {
-            org.follower.catch_up(&org.ledger).await?;
+        let mut outcome = Ok(());
+        for org in self.all().into_iter().filter(|org| org.ledger.is_in_database()).take(2) {
+            outcome = org.follower.catch_up(&org.ledger).await;
+            if outcome.is_ok() {
+                break;
+            }
         }
-        Ok(())
+        Ok(outcome?)
     }
 
     /// Those that are open.

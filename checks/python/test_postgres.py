@@ -152,6 +152,19 @@ def test_a_write_a_right_and_an_erasure_reach_every_node_at_once(postgres, nodes
         assert [b.send(admin, path)[0] for path in ("/v1/record?id=r3", "/readyz")] == [200, 200]
 
 
+def test_a_node_gives_up_on_a_frozen_connection(postgres, nodes):
+    admin = nodes[0]("token", "create", "--role=admin").strip()
+    with nodes[0] as node:
+        assert node.send(admin, "/v1/records", record("a"))[0] == 201
+        others = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"
+        frozen = postgres.sql(others).split()
+        subprocess.run(["kill", "-STOP", *frozen], check=False)
+        try:
+            wait_until(lambda: node.send(admin, "/v1/record?id=a")[0] == 200)
+        finally:
+            subprocess.run(["kill", "-CONT", *frozen], check=False)
+
+
 def test_a_writer_that_freezes_holds_up_no_other_organization_and_its_own_not_for_long(postgres, nodes):
     append(nodes[0], record("a"))
     lock = (
@@ -198,7 +211,7 @@ def test_copy_moves_a_ledger_there_and_back_with_its_root(postgres, nodes, tmp_p
     files("--org=demo", "erase", "--id=cv", "--by=reviewer:r", "--reason=Asked", "--yes")
     files("append", "-", "--batch=1", stdin=json.dumps([record(f"r{number}") for number in range(600)]))
     before = [files(f"--org={org}", "checkpoint") for org in ("demo", "default")]
-    files("--cache", tmp_path / "mover", "copy", postgres.url)
+    files("copy", postgres.url)
     assert [nodes[0](f"--org={org}", "checkpoint") for org in ("demo", "default")] == before
     assert "takes no writes" in failure(files, "append", "-", stdin=json.dumps(record("fork")))
     assert "takes no writes" in failure(files, "copy", tmp_path / "second")

@@ -31,6 +31,10 @@ pub struct Backup {
     pub checkpoint: String,
 }
 
+fn mark(store: &dyn Store) -> Result<String> {
+    Ok(store.note(Note::Copy)?.unwrap_or_default())
+}
+
 /// The number of records, provided that they verify.
 pub(crate) fn verified(store: &dyn Store, checkpoint: Option<&str>) -> Result<u64> {
     let report = verify_store(store, &VerifyOptions { checkpoint, ..VerifyOptions::default() })?;
@@ -45,7 +49,11 @@ pub(crate) fn seal_copy(
     checkpoint: &str,
     witnessed: Option<String>,
 ) -> Result<()> {
-    for name in [SIGNING_KEY, PROVIDER_KEY].into_iter().filter(|_| !to.is_database()) {
+    // The provider's key never changes.
+    let is_due = |name: &&str| *name == SIGNING_KEY || !to.ledger_folder().join(name).exists();
+    for name in
+        [SIGNING_KEY, PROVIDER_KEY].into_iter().filter(|name| !to.is_database() && is_due(name))
+    {
         whole::copy_secret(&from.ledger_folder().join(name), &to.ledger_folder().join(name))?;
     }
     turn.keep_note(Note::Checkpoint, checkpoint)?;
@@ -63,55 +71,55 @@ impl Ledger {
                 "a backup goes to a folder; `copy` moves a ledger to a database".into(),
             ));
         }
-        self.update_copy(&target, &*self.start_copy(&target)?)
+        if mark(self.log().store())?.starts_with(MOVED) {
+            return Err(Error::Invalid("this ledger has moved; back it up where it is now".into()));
+        }
+        self.update_copy(&target, &*self.start_copy(&target, copy::MARK)?)
     }
 
     /// Moves the ledger to `destination`, a folder or a database, with the same root, while others
     /// write. It then takes writes there, and here no more. After a failure, do it again.
     pub fn move_to(&self, destination: &Options) -> Result<Backup> {
-        let (source, target) = (self.log().store(), &destination.clone().org(self.org()));
-        let store = self.start_copy(target)?;
-        let mark = |store: &dyn Store| store.note(Note::Copy).map(Option::unwrap_or_default);
-        let set_mark =
-            |store: &dyn Store, mark: &str| store.take_turn()?.keep_note(Note::Copy, mark);
+        let (own, target) = (mark(self.log().store())?, &destination.clone().org(self.org()));
         // The two share a mark from when one stops taking writes until the other starts.
-        let is_under_way = mark(source)?.starts_with(MOVED) && mark(source)? == mark(&*store)?;
-        if !is_under_way && !mark(source)?.is_empty() {
+        let theirs = || target.store(false).and_then(|store| mark(&*store)).ok();
+        if !(own.is_empty() || own.starts_with(MOVED) && theirs().as_ref() == Some(&own)) {
             return Err(LogError::Copy.into());
         }
+        let store = self.start_copy(target, MOVED)?;
         let early = self.update_copy(target, &*store)?;
-        if !is_under_way {
+        if own.is_empty() {
             let shared = format!("{MOVED}{}\n", crate::random_name());
-            set_mark(&*store, &shared)?;
-            let mut turn = source.take_turn()?;
-            if !mark(source)?.is_empty() {
-                return Err(LogError::Copy.into());
-            }
-            turn.keep_note(Note::Copy, &shared)?;
+            store.take_turn()?.keep_note(Note::Copy, &shared)?;
+            self.log().retire(&shared)?;
         }
         let last = self.update_copy(target, &*store)?;
-        set_mark(&*store, "")?;
+        store.take_turn()?.keep_note(Note::Copy, "")?;
         Ok(Backup { copied_bytes: early.copied_bytes + last.copied_bytes, ..last })
     }
 
-    /// Verifies the ledger, and opens a copy of it, or an empty store that it marks as one.
-    fn start_copy(&self, target: &Options) -> Result<Arc<dyn Store>> {
+    /// Verifies the ledger, and opens a copy whose mark starts with `sort`, or an empty store that it marks so.
+    fn start_copy(&self, target: &Options, sort: &str) -> Result<Arc<dyn Store>> {
         self.require(Right::Administer)?;
         self.shared.options.check_outside(&target.ledger_folder())?;
         let report = self.verify(&VerifyOptions::default())?;
         if !report.ok {
             return Err(Error::Refused(report.faults));
         }
+        // A damaged key must not take the place of the copy's.
+        self.shared.options.key_with_data().map_or(Ok(()), |_| self.check_key())?;
         let store = target.store(true)?;
         let mut turn = store.take_turn()?;
-        if store.note(Note::Copy)?.is_none_or(|mark| mark.is_empty()) {
+        if !mark(&*store)?.starts_with(sort) {
             if store.head() != Default::default() {
+                let what =
+                    if sort == MOVED { "a ledger or a backup" } else { "a ledger, not a backup," };
                 return Err(Error::Invalid(format!(
-                    "the destination has a ledger of {}, not a backup",
+                    "the destination has {what} of {}",
                     self.org()
                 )));
             }
-            turn.keep_note(Note::Copy, copy::MARK)?;
+            turn.keep_note(Note::Copy, sort)?;
         }
         drop(turn);
         Ok(store)

@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use whyledger_ledger::{FileStore, KeySource, Log, Settings, Store, is_database_url};
+use whyledger_ledger::{FileStore, KeySource, Log, Settings, Store};
 use whyledger_query::LAYOUT;
 use whyledger_schema::json::excerpt;
 
@@ -42,7 +42,8 @@ impl Options {
     /// The default organization's ledger in `place`: a data folder, or with the feature `postgres`
     /// a `postgres://` URL.
     pub fn new(place: impl AsRef<Path>) -> Self {
-        let url = place.as_ref().to_str().filter(|text| is_database_url(text));
+        // Taken for a folder, a mistyped URL would put its password into names and messages.
+        let url = place.as_ref().to_str().filter(|text| text.contains("://"));
         Self {
             folder: url.map_or(place.as_ref(), |_| Path::new(DEFAULT_CACHE)).into(),
             database: url.map(Database::at),
@@ -150,6 +151,12 @@ impl Options {
             ))),
             None => Ok(()),
         }
+    }
+
+    /// The file of the signing key, if it is kept with the data.
+    pub fn key_with_data(&self) -> Option<PathBuf> {
+        Some(self.ledger_folder().join(SIGNING_KEY))
+            .filter(|file| self.key.is_none() && file.exists())
     }
 
     /// Where the key that signs frames is kept by default: beside the key that signs checkpoints.

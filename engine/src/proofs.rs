@@ -25,12 +25,17 @@ impl Ledger {
         Ok(self.log().snapshot()?.keys()?)
     }
 
+    /// Fails unless this handle has the secret of the current key.
+    pub fn check_key(&self) -> Result<()> {
+        Ok(self.log().check_signing_key(&*self.log().snapshot()?)?)
+    }
+
     /// Makes a new signing key. The earlier ones sign beside it until they are
     /// [retired](Self::retire_keys), so that verifiers and witnesses have time to change over.
     pub fn rotate_key(&self) -> Result<Keys> {
         self.require(Right::Administer)?;
         // A wrong key file would otherwise be given the only key that can sign.
-        self.log().check_signing_key(&*self.log().snapshot()?)?;
+        self.check_key()?;
         let new = self.log().add_signing_key(self.key()?.name())?;
         self.change_keys("The ledger takes a new key", |keys| keys.insert(0, new.clone()))
     }

@@ -1,22 +1,25 @@
 //! Restoring a backup. A restored ledger never signs a second history under a name that has signed one.
 
-use std::{fs, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::{Path, PathBuf},
+};
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use whyledger_ledger::{Checkpoint, Entries, Note, Salvage, Sealer, copy, random_bytes, whole};
+use whyledger_ledger::{
+    Checkpoint, Entries, Note, Salvage, Sealer, Snapshot, copy, random_bytes, whole,
+};
 use whyledger_schema::{Action, Code, Control, Fault, Seq};
 
 use crate::{
-    Error, Ledger, LogError, Options, Result,
+    Error, Ledger, Options, Result,
     backup::{seal_copy, verified},
 };
 
 /// How the name of a data folder starts in which a ledger is staged, and then the replaced one kept.
 const ASIDE: &str = ".replaced-";
-/// What must not be undone by going back in time.
-const ENDINGS: [Action; 4] =
-    [Action::Erase, Action::TokenRevoke, Action::ProducerKeyRevoke, Action::CgpRevoke];
 
 /// What a restore did.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
@@ -30,8 +33,10 @@ pub struct Restored {
     pub new_origin: bool,
     /// The key that verifies it from now on.
     pub key: String,
-    /// How many erasures and revocations were made since the backup, and are made again.
+    /// How many erasures, revocations, restrictions and holds since the backup are made again.
     pub repeated: u64,
+    /// How many records of the replaced ledger the backup lacks.
+    pub left_behind: u64,
     /// The data folder that keeps the ledger that was replaced, if there was one.
     pub replaced: Option<String>,
 }
@@ -51,7 +56,12 @@ impl Options {
         let mut restored =
             Restored { org: self.org.clone(), new_origin: newest.is_none(), ..Restored::default() };
         let mut is_finished = false;
-        let swapped = staged.fill_from(&source, newest).and_then(|records| {
+        // An interrupted backup may hold more than verifies.
+        let filled = staged.fill_from(&source, newest, true).or_else(|_| {
+            fs::remove_dir_all(&aside).ok();
+            staged.fill_from(&source, newest, false)
+        });
+        let swapped = filled.and_then(|records| {
             restored.records = records;
             whole::swap_in(&staged.ledger_folder(), &self.ledger_folder(), || {
                 staged
@@ -67,8 +77,14 @@ impl Options {
         Ok(Restored { replaced: swapped?.then(|| aside.display().to_string()), ..restored })
     }
 
-    /// Copies all that the checkpoint of `source` covers. An interrupted backup may hold more.
-    fn fill_from(&self, source: &Self, newest: Option<&str>) -> Result<u64> {
+    /// Copies all that the checkpoint of `source` covers, and `with_tail` what lies beyond.
+    fn fill_from(&self, source: &Self, newest: Option<&str>, with_tail: bool) -> Result<u64> {
+        if !source.ledger_folder().join("log").is_dir() {
+            return Err(Error::Invalid(format!(
+                "there is no backup in {}",
+                source.ledger_folder().display()
+            )));
+        }
         let from = source.store(false)?;
         let witnessed = from.note(Note::Witnessed)?;
         let note = from.note(Note::Checkpoint)?.unwrap_or_default();
@@ -78,89 +94,148 @@ impl Options {
         let size = Checkpoint::parse_unverified(&note).map_err(unusable)?.size;
         let to = self.store(true)?;
         let mut turn = to.take_turn()?;
-        copy::commits(&*from, size, &*to, &mut *turn)
+        copy::commits(&*from, if with_tail { Seq::MAX } else { size }, &*to, &mut *turn)
             .map_err(|error| error.to_fault().map_or_else(|| error.into(), Error::from))?;
         seal_copy([source, self], &mut *turn, &note, witnessed)?;
         verified(&*to, newest)
     }
 
-    /// A notice for each ledger of this organization that a restore has set aside.
-    pub(crate) fn replaced_ledgers(&self) -> Vec<String> {
+    /// The folders of this organization's ledgers that restores have set aside.
+    fn set_aside(&self) -> impl Iterator<Item = PathBuf> {
         let folders = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         let aside = folders
             .filter(|folder| folder.file_name().as_encoded_bytes().starts_with(ASIDE.as_bytes()));
-        let notice = |path: std::path::PathBuf| {
+        aside.map(|folder| folder.path().join(&self.org)).filter(|path| path.exists())
+    }
+
+    pub(crate) fn replaced_ledgers(&self) -> Vec<String> {
+        let notice = |path: PathBuf| {
             format!(
                 "a restore set a ledger aside in {}, where no erasure reaches; delete it once you have what you need",
                 path.display()
             )
         };
-        aside
-            .map(|folder| folder.path().join(&self.org))
-            .filter(|path| path.exists())
-            .map(notice)
-            .collect()
+        self.set_aside().map(notice).collect()
     }
+}
+
+/// How many records `old` has in common with `snapshot`, from the first.
+fn shared_records(old: &Salvage, snapshot: &Snapshot) -> Result<Seq> {
+    let mut agrees = false;
+    for entry in old.entries().take_while(|entry| entry.seq < snapshot.size()) {
+        if snapshot.entry(entry.seq)?.hash != entry.hash {
+            return Ok(if agrees { entry.seq } else { 0 });
+        }
+        agrees = true;
+    }
+    Ok(if agrees { snapshot.size() } else { 0 })
 }
 
 impl Ledger {
     /// Readies a staged ledger to take the place of whatever is left at `live`.
     fn take_over(self, live: &Options, restored: &mut Restored) -> Result<()> {
-        let folder = live.ledger_folder().join("log");
-        let old = folder.is_dir().then(|| Salvage::scan(&folder)).transpose()?;
-        let snapshot = self.log().snapshot()?;
+        let (snapshot, staged) = (self.log().snapshot()?, &self.shared.options);
         if restored.new_origin {
+            // The new key needs none of the old, so a damaged file is no obstacle.
+            staged
+                .key_with_data()
+                .filter(|_| self.check_key().is_err())
+                .map(fs::remove_file)
+                .transpose()?;
             self.take_new_origin()?;
         } else {
-            self.log().check_signing_key(&snapshot)?;
-            // The checkpoint that was given is not the newest if the replaced ledger has a later one.
-            let signed = old.as_ref().and_then(|old| old.checkpoint.as_deref());
-            if let Some(note) = signed.filter(|note| note.starts_with(self.origin())) {
+            self.check_key()?;
+        }
+        let mut done = BTreeSet::new();
+        let earlier = live.set_aside().filter(|folder| *folder != staged.ledger_folder());
+        for folder in
+            earlier.chain([live.ledger_folder()]).filter(|folder| folder.join("log").is_dir())
+        {
+            let old = Salvage::scan(&folder.join("log"))?;
+            let shared = shared_records(&old, &snapshot)?;
+            let later = || old.entries().filter(|entry| entry.seq >= shared);
+            if folder == live.ledger_folder() {
+                restored.left_behind = later().count() as u64;
+                if shared == 0 && restored.left_behind > 0 {
+                    return Err(Error::Invalid(format!(
+                        "{} holds another ledger; move it away, or restore elsewhere",
+                        folder.display()
+                    )));
+                }
+            }
+            // The checkpoint that was given is not the newest if a replaced ledger has a later one.
+            let own = format!("{}\n", self.key()?.name());
+            if let Some(note) = old.checkpoint.as_deref().filter(|note| note.starts_with(&own)) {
                 verified(self.log().store(), Some(note))?;
             }
-        }
-        if let Some(old) = old {
-            let mut common = old.entries().take_while(|entry| entry.seq < snapshot.size());
-            let parting = common.try_fold(None, |parting: Option<Seq>, entry| {
-                Ok::<_, LogError>(
-                    parting
-                        .or((snapshot.entry(entry.seq)?.hash != entry.hash).then_some(entry.seq)),
-                )
-            })?;
-            // A ledger that agrees in no record may be another one altogether.
-            let agrees = old
-                .entries()
-                .next()
-                .is_some_and(|first| first.seq < parting.unwrap_or(snapshot.size()));
-            let shared = if agrees { parting.unwrap_or(snapshot.size()) } else { 0 };
-            let later = old.entries().filter(|entry| entry.seq >= shared);
-            restored.repeated =
-                self.repeat(later.filter_map(|entry| entry.control().ok()), shared)?;
+            if shared > 0 {
+                restored.repeated += self.repeat(
+                    later().filter_map(|entry| Some((entry.seq, entry.control().ok()?))),
+                    shared,
+                    &mut done,
+                )?;
+            }
         }
         restored.key = self.key()?.to_string();
-        self.close()
+        self.checkpoint().and_then(|_| self.close())
     }
 
-    /// Makes the endings among `controls` again, for those targets that lie before the record `shared`.
-    fn repeat(&self, controls: impl Iterator<Item = Control>, shared: Seq) -> Result<u64> {
-        let ending = |mut control: Control| {
+    /// Does again what the `later` records did that going back in time must not undo, to the first
+    /// `shared` records, unless it is `done` already.
+    fn repeat(
+        &self,
+        later: impl Iterator<Item = (Seq, Control)>,
+        shared: Seq,
+        done: &mut BTreeSet<String>,
+    ) -> Result<u64> {
+        let (view, mut again) = (self.omniscient_view()?, BTreeMap::new());
+        for (seq, mut control) in later {
+            if control.action == Some(Action::Release) {
+                control.targets.iter().for_each(|hold| drop(again.remove(hold)));
+            }
+            let is_by_subject =
+                control.action == Some(Action::Hold) && control.fingerprint.is_some();
             control.targets.retain(|target| *target < shared);
-            let action = control
-                .action
-                .filter(|action| ENDINGS.contains(action) && !control.targets.is_empty())?;
-            let signal = Sealer::audit_signal(
-                action,
-                None,
-                "It was done after the backup, and is done again",
-            );
-            Some((signal, Control { token: None, ..control }))
-        };
-        let endings: Vec<_> = controls.filter_map(ending).collect();
+            let action = match (control.action, control.level) {
+                (_, Some(level)) => {
+                    control.targets.retain(|target| {
+                        !view.record(*target).is_ok_and(|record| record.visibility() >= level)
+                    });
+                    Action::Restrict
+                }
+                (
+                    Some(
+                        action @ (Action::Erase
+                        | Action::Hold
+                        | Action::TokenRevoke
+                        | Action::ProducerKeyRevoke
+                        | Action::CgpRevoke),
+                    ),
+                    _,
+                ) => action,
+                _ => continue,
+            };
+            if is_by_subject || !control.targets.is_empty() {
+                let signal = Sealer::audit_signal(
+                    action,
+                    None,
+                    "It was done after the backup, and is done again",
+                );
+                again.insert(
+                    seq,
+                    (
+                        signal,
+                        Control { action: Some(action), token: None, signed: None, ..control },
+                    ),
+                );
+            }
+        }
+        again.retain(|_, (_, control)| done.insert(control.to_text()));
         self.administer(|admission| {
-            endings.iter().try_for_each(|(signal, control)| {
+            again.values().try_for_each(|(signal, control)| {
                 admission.write_own(signal, control.clone()).map(drop)
             })
         })?;
-        self.finish_erasures().map(|()| endings.len() as u64)
+        self.finish_erasures().map(|()| again.len() as u64)
     }
 }

@@ -72,6 +72,16 @@ impl Log {
         Ok((snapshot, Some((checkpoint.size, note))))
     }
 
+    /// Signs all that there is, and makes this a copy with that `mark`, with no write in between.
+    pub fn retire(&self, mark: &str) -> Result<()> {
+        let mut turn = self.take_turn()?;
+        if self.store.is_copy()? {
+            return Err(Error::Copy);
+        }
+        turn.keep_note(Note::Checkpoint, &self.key.sign(&self.stored_checkpoint()?.0)?)?;
+        turn.keep_note(Note::Copy, mark)
+    }
+
     /// Every record committed by now, with a signed checkpoint of exactly those. The checkpoint is
     /// stored before it is given out, unless the ledger cannot be written or its disk is full.
     pub fn checkpoint(&self) -> Result<(Arc<Snapshot>, String)> {
@@ -90,6 +100,8 @@ impl Log {
         let (snapshot, stored) = self.stored_checkpoint()?;
         *newest = match stored {
             Some(stored) if stored.0 == snapshot.size() => stored,
+            // The ledger that it is a copy of may have gone on otherwise from its last checkpoint.
+            _ if self.store.is_copy()? => return Err(Error::Copy),
             _ => {
                 let note = self.key.sign(&snapshot)?;
                 match turn.map(|mut turn| turn.keep_note(Note::Checkpoint, &note)) {

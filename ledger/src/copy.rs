@@ -28,7 +28,7 @@ pub(crate) fn last_commit(
     Ok(last)
 }
 
-/// Brings `to`, whose `turn` it is, up to the first `size` records of `from`, and gives the bytes
+/// Brings `to`, whose `turn` it is, up to the first `size` records of `from`, or all that it has, and gives the bytes
 /// that it copied. What `to` holds already must be the start of the same history.
 pub fn commits(from: &dyn Store, size: Seq, to: &dyn Store, turn: &mut dyn Turn) -> Result<u64> {
     let mut seq = 0;
@@ -40,14 +40,15 @@ pub fn commits(from: &dyn Store, size: Seq, to: &dyn Store, turn: &mut dyn Turn)
         turn.keep_note(Note::Format, &format_note())?;
     }
     let (mut at, mut copied, mut starts, mut bytes) = (to.head(), 0, Vec::new(), Vec::new());
-    while seq < size {
+    let end = from.head();
+    while seq < size && at < end {
         let commit = Commit::read(from, at, seq)?;
         commit.for_each(|_| Ok(()))?;
         starts.push(at);
         bytes.extend_from_slice(&commit.header.encode());
         bytes.extend_from_slice(commit.entries);
         (at, seq) = (commit.next(), commit.header.end_seq());
-        if commit.header.ends_segment || seq >= size {
+        if commit.header.ends_segment || seq >= size || at >= end {
             if !turn.append_all(&starts, &bytes, at)? {
                 return Err(Error::OtherHistory);
             }

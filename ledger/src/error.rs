@@ -47,7 +47,9 @@ pub enum Error {
     )]
     Stopped,
     /// It is a backup, or what a restore replaced.
-    #[error("this is a backup, or a ledger that was moved, and takes no writes; restore it first")]
+    #[error(
+        "this is a backup, or what a move or a restore left behind, so it takes no writes and signs nothing"
+    )]
     Copy,
     /// The ledger's folder is no longer the one that was opened.
     #[error("the ledger was moved, deleted or restored while it was open; reopen it")]

@@ -48,11 +48,6 @@ pub use tiles::Tile;
 pub use transaction::{Parent, Transaction};
 pub use witness::{WitnessRequest, witnessed};
 
-/// Whether `text` names a PostgreSQL database rather than a folder.
-pub fn is_database_url(text: &str) -> bool {
-    text.starts_with("postgres://") || text.starts_with("postgresql://")
-}
-
 /// The checksum that tells damage from data. It is no defence against forgery; the tree is.
 #[inline]
 fn checksum(seed: u64, bytes: &[u8]) -> u64 {

@@ -128,7 +128,8 @@ impl Traits {
     }
 
     pub fn level(self) -> Option<Visibility> {
-        self.variant(3, Visibility::ALL).filter(|_| self.kind() == Kind::Visibility)
+        self.variant(3, Visibility::ALL)
+            .filter(|_| self.kind() == Kind::Visibility || self.action() == Some(Action::Restrict))
     }
 
     pub fn gap_code(self) -> Option<GapCode> {

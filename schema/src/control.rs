@@ -77,6 +77,8 @@ named_enum! {
         Hold = "ledger.hold",
         /// The targeted holds end.
         Release = "ledger.release",
+        /// A restore gives the targets a higher level again, which they had been given since the backup.
+        Restrict = "ledger.restrict",
         /// Bodies must be kept for a number of days.
         Retention = "ledger.retention",
         /// A content owner is registered, in the place of any earlier one of its name.

@@ -113,12 +113,12 @@ impl Restore {
                 lines.extend(done.new_origin.then(|| format!("It goes on under a new origin. Give its verifiers and witnesses this key:\n  {}", done.key)));
                 lines.extend((done.repeated > 0).then(|| {
                     format!(
-                        "Erasures and revocations since the backup, made again: {}.",
+                        "Erasures, revocations, restrictions and holds since the backup, made again: {}.",
                         done.repeated
                     )
                 }));
                 lines.extend(done.replaced.iter().map(|folder| {
-                    format!("The ledger that it replaces is kept in {}.", Plain(folder))
+                    format!("The ledger that it replaces has {} that the backup lacks, and is kept in {}.", counted(done.left_behind, "record"), Plain(folder))
                 }));
                 lines.join("\n")
             },
@@ -136,19 +136,22 @@ pub struct Copy {
 
 impl Copy {
     pub fn run(self, context: &mut Context) -> Result<Answer> {
-        // From one database to another, each needs a cache of its own.
-        let cache = if context.options().is_database() {
-            context.cache.with_added_extension("new")
-        } else {
-            context.cache.clone()
-        };
-        let destination = Options::new(&self.destination).cache(cache);
+        // No erasure would reach a cache that no node uses.
+        let cache = tempfile::Builder::new().prefix("whyledger-copy-").tempdir_in(".")?;
+        let (source, destination) =
+            (context.options(), Options::new(&self.destination).cache(cache.path()));
         let work = |options: Options| options.open_existing()?.move_to(&destination);
-        for_each_org(context, &context.options(), work, |done| {
-            let key =
-                if destination.is_database() { " Give each node its signing key." } else { "" };
+        for_each_org(context, &source, work, |done| {
+            let key = match source.clone().org(&done.org).key_with_data() {
+                Some(file) if destination.is_database() => format!(
+                    "Its signing key is only in {}: keep that, and give it to each node.",
+                    Plain(file.display())
+                ),
+                Some(_) => "Its signing key has gone along.".into(),
+                None => "It needs the same signing key as before.".into(),
+            };
             format!(
-                "{}: moved {}, all verified. The old copy takes no more writes.{key}",
+                "{}: moved {}, all verified. The old copy takes no more writes.\n{key}",
                 done.org,
                 counted(done.records, "record")
             )

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, io::Write, path::PathBuf, time::Duration};
 use clap::{Args, builder::BoolishValueParser};
 use serde_json::json;
 use tracing::level_filters::LevelFilter;
-use whyledger::{DEFAULT_ORG, Result};
+use whyledger::{DEFAULT_ORG, Ledger, Result};
 use whyledger_api::{Server, Settings, Witness, limits};
 
 use crate::context::{Answer, Context};
@@ -90,9 +90,16 @@ impl Serve {
 fn first_tokens(context: &Context) -> Result<BTreeMap<String, String>> {
     let mut orgs = context.options().orgs()?;
     orgs.extend(context.org.clone().or(orgs.is_empty().then(|| DEFAULT_ORG.into())));
+    let prepare = |ledger: Ledger| {
+        // A node's key comes from outside, and it would otherwise take writes that it cannot sign.
+        if ledger.is_in_database() {
+            ledger.check_key()?;
+        }
+        ledger.first_token()
+    };
     let mut tokens = BTreeMap::new();
     for org in &orgs {
-        match context.options().org(org).open().and_then(|ledger| ledger.first_token()) {
+        match context.options().org(org).open().and_then(prepare) {
             Ok(made) => tokens.extend(made.map(|made| (org.clone(), made.token))),
             Err(error)
                 if orgs.iter().all(|other| other == org) || context.org.as_ref() == Some(org) =>

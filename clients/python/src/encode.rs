@@ -134,7 +134,18 @@ fn write_members(out: &mut Vec<u8>, members: &Bound<'_, PyDict>, depth: usize) -
             || Flaw::new(Code::InvalidValue, "this changed while it was being read".into());
         let (key, value) =
             (members.len() == count).then(|| pairs.next()).flatten().ok_or_else(changed)?;
-        let key = key.cast_into::<PyString>().or_else(|other| text(&other.into_inner()))?;
+        let key = match key.cast_into::<PyString>() {
+            Ok(key) => key,
+            Err(other) => match text(&other.into_inner())? {
+                twice if members.contains(&twice)? => {
+                    return Err(Flaw::new(
+                        Code::RepeatedMember,
+                        format!("two keys are spelt {twice:?}"),
+                    ));
+                }
+                key => key,
+            },
+        };
         let key = key.to_str()?;
         json::write_string(out, key);
         out.push(b':');
@@ -197,6 +208,13 @@ pub(crate) fn query(params: &Bound<'_, PyDict>) -> PyResult<String> {
                 query.append_pair(name, &format!("{}={}", text(&key)?, text(&value)?));
             }
         } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
+            if value.is_empty()? {
+                return Err(Failure::new(
+                    400,
+                    format!("\"{name}\" is an empty list, which would choose everything"),
+                )
+                .into());
+            }
             for element in value.try_iter()? {
                 query.append_pair(name, text(&element?)?.to_str()?);
             }

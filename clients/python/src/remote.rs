@@ -39,10 +39,12 @@ pub(crate) struct Remote {
 
 impl Remote {
     pub fn new(address: Address) -> Result<Self> {
-        if !["http://", "https://"].iter().any(|scheme| address.url.starts_with(scheme)) {
+        if !["http://", "https://"].iter().any(|scheme| address.url.starts_with(scheme))
+            || address.url.contains('@')
+        {
             return Err(Failure::new(
                 400,
-                format!("{:?} does not start with http:// or https://", address.url),
+                "a server's URL starts with http:// or https://, and has no password".into(),
             ));
         }
         let mut tls = TlsConfig::builder();
@@ -62,6 +64,7 @@ impl Remote {
             .timeout_connect(address.timeout)
             .timeout_send_body(address.timeout)
             .timeout_recv_response(address.timeout)
+            .timeout_recv_body(address.timeout)
             .tls_config(tls.build());
         Ok(Self { agent: config.build().into(), address })
     }

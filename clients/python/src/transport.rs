@@ -119,7 +119,10 @@ impl Transport {
         let options = key_file.into_iter().fold(Options::new(folder).org(org), Options::key_file);
         // A forked child would share its parent's connections.
         if options.is_database() {
-            return Err(Error::Invalid("for a ledger in PostgreSQL, connect to a node that serves it".into()).into());
+            return Err(Error::Invalid(
+                "for a ledger in PostgreSQL, connect to a node that serves it".into(),
+            )
+            .into());
         }
         let ledger = py.detach(|| if create { options.open() } else { options.open_existing() })?;
         let notices = ledger.notices()?;

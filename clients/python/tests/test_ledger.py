@@ -57,6 +57,8 @@ def test_failures_are_told_apart_and_carry_their_faults(hiring):
         (whyledger.Conflict, "cv", lambda: hiring.append(signal("other", id="cv"))),
         (whyledger.Refused, "anonymous", lambda: hiring.append(signal(by="agent:unknown"))),
         (whyledger.Invalid, "subjct", lambda: hiring.find(subjct="person:1041")),
+        (whyledger.Invalid, "empty list", lambda: hiring.find(kind=[])),
+        (whyledger.Refused, "two keys", lambda: hiring.append(signal({1: 1, "1": 2}))),
         (whyledger.Invalid, "reprot", lambda: hiring.lineage("report", kind="reprot")),
         (TypeError, "Signal or a dict", lambda: hiring.append("text")),
     ]:

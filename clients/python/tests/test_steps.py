@@ -65,4 +65,10 @@ def test_a_step_that_cannot_run_records_nothing(ledger):
         step(lambda: (yield))
     with pytest.raises(TypeError, match="rationale"):
         ledger.step("tool:divider")(lambda: 1)
-    assert len(ledger.find()) == 1
+    assert len(ledger.find(producer="tool:divider")) == 0
+
+
+def test_a_new_parent_is_stored_as_it_was_given(ledger):
+    cv = signal({"years": 9})
+    ledger.step("tool:taker", "Takes")(lambda given: given.pop("years"))(cv)
+    assert ledger.get(cv).value == {"years": 9}

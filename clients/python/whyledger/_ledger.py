@@ -20,7 +20,11 @@ ImportFormat = Literal["prov", "openlineage", "telemetry", "cgp"]
 
 def open(folder: File, org: str = "default", key_file: File | None = None, create: bool = True) -> "Ledger":
     """Opens an organization's ledger in a data folder, in this process."""
-    place = (folder if "://" in str(folder) else os.path.abspath(folder), org, key_file and os.path.abspath(key_file))
+    place = (
+        folder if "://" in str(folder) else os.path.abspath(folder),
+        org,
+        key_file and os.path.abspath(key_file),
+    )
     transport, notices = Transport.open(*place, create)
     for notice in notices:
         warnings.warn(notice, RuntimeWarning, stacklevel=2)
@@ -136,7 +140,7 @@ class Ledger(Questions):
         *,
         format: ExportFormat | None = None,
         why: Ref | None = None,
-        kind: Names = (),
+        kind: Names | None = None,
         checkpoint: str | None = None,
         by: str | None = None,
         reason: str | None = None,
@@ -149,7 +153,7 @@ class Ledger(Questions):
 
     def verify(self, *, checkpoint: str | None = None, witnesses: Sequence[str] = ()) -> Verification:
         """Computes every hash again. With an earlier `checkpoint`, the history must also extend it."""
-        return Verification(self._ask("/v1/verify", checkpoint=checkpoint, witness=witnesses))
+        return Verification(self._ask("/v1/verify", checkpoint=checkpoint, witness=witnesses or None))
 
     def checkpoint(self) -> str:
         """The signed checkpoint of all that is stored."""

@@ -71,7 +71,7 @@ class Questions:
         record: Ref | None = None,
         *,
         depth: int | None = None,
-        from_kind: Names = (),
+        from_kind: Names | None = None,
         **search: Unpack[Search],
     ) -> Chain:
         """All that derives from a record, or from the records that match."""
@@ -108,7 +108,7 @@ class Questions:
     ) -> Guard:
         """True if these chains, or with none given all, are free of open gaps."""
         rules = {"strict": strict, "requireReview": require_review, "requireSigned": require_signed}
-        return Guard(self._ask("/v1/guard", id=records, **rules))
+        return Guard(self._ask("/v1/guard", id=records or None, **rules))
 
     def dataset_lineage(
         self, namespace: str, name: str, flow: Flow = "upstream", *, depth: int | None = None

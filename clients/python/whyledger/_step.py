@@ -9,6 +9,7 @@ from ._signal import SIGNALS, Signal
 from .errors import Invalid
 
 T = TypeVar("T")
+Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
 
 def _unwrap(value: Any, found: dict[str, Any], within: frozenset[int] = frozenset()) -> Any:
@@ -25,8 +26,14 @@ def _unwrap(value: Any, found: dict[str, Any], within: frozenset[int] = frozense
     if all(a is b for a, b in zip(old, new, strict=True)):
         return value
     if isinstance(value, dict):
-        return dict(zip(value, new, strict=True))
+        value = value.copy()
+        value.update(dict(zip(value, new, strict=True)))
+        return value
     return getattr(value, "_make", type(value))(new)
+
+
+def _unstored(parents: dict[str, Any]) -> list[Signal[Any]]:
+    return [one for one in parents.values() if isinstance(one, Signal) and not one.receipt]
 
 
 class Step:
@@ -53,29 +60,34 @@ class Step:
         if not members["rationale"]:
             raise TypeError("a step needs a rationale, or a docstring whose first line gives it")
 
-        def call(args: tuple[Any, ...], kwargs: dict[str, Any], parents: dict[str, Any]) -> Any:
-            values = _unwrap((args, kwargs), parents)
-            args, kwargs = values if self._unwrap else (args, kwargs)
-            return function(*args, **kwargs)
+        def prepare(arguments: Arguments, parents: dict[str, Any]) -> Arguments:
+            values: Arguments = _unwrap(arguments, parents)
+            return values if self._unwrap else arguments
 
         def record(result: Any, parents: dict[str, Any]) -> Signal[Any]:
             value = _unwrap(result, parents)
             own = {name: given(value) if callable(given) else given for name, given in members.items()}
             signal = Signal(value, derived_from=parents, **own)
-            unstored = [one for one in parents.values() if isinstance(one, Signal) and not one.receipt]
-            self._append([*unstored, signal])
+            self._append([*_unstored(parents), signal])
             return signal
 
+        # New parents are stored before the function can change their values.
         @wraps(function)
         def step(*args: Any, **kwargs: Any) -> Signal[Any]:
             parents: dict[str, Any] = {}
-            return record(call(args, kwargs, parents), parents)
+            args, kwargs = prepare((args, kwargs), parents)
+            if new := _unstored(parents):
+                self._append(new)
+            return record(function(*args, **kwargs), parents)
 
         @wraps(function)
         async def async_step(*args: Any, **kwargs: Any) -> Signal[Any]:
             import asyncio
 
             parents: dict[str, Any] = {}
-            return await asyncio.to_thread(record, await call(args, kwargs, parents), parents)
+            args, kwargs = prepare((args, kwargs), parents)
+            if new := _unstored(parents):
+                await asyncio.to_thread(self._append, new)
+            return await asyncio.to_thread(record, await function(*args, **kwargs), parents)
 
         return async_step if inspect.iscoroutinefunction(function) else step

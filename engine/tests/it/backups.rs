@@ -8,7 +8,8 @@ use std::{
 
 use tempfile::tempdir;
 use whyledger::{
-    Code, EraseOptions, Grant, Ledger, Options, Role, Target, VerifyOptions, verify_bundle,
+    BodyState, Code, EraseOptions, Grant, Ledger, Options, Role, Target, VerifyOptions, Visibility,
+    verify_bundle,
 };
 
 use crate::support::*;
@@ -61,7 +62,7 @@ fn a_backup_is_read_but_never_written_and_takes_no_other_history() {
         copy.append_json(record("b", &[]).to_string())
             .unwrap_err()
             .to_string()
-            .contains("restore it")
+            .contains("no writes")
     );
     assert_sound(&check_bundle(&ledger, bundle(&copy, Some("a"))));
     assert!(other.backup(&backup).unwrap_err().to_string().contains("another ledger"));
@@ -158,11 +159,66 @@ fn a_restore_checks_first_and_repeats_the_erasures_and_revocations_since() {
 }
 
 #[test]
-fn another_ledgers_erasures_are_not_repeated() {
+fn another_ledger_is_not_replaced() {
     let (ledger, other, backup) =
-        (Fixture::with([record("a", &[])]), Fixture::with([record("x", &[])]), tempdir().unwrap());
+        (Fixture::new(), Fixture::with([record("x", &[])]), tempdir().unwrap());
     ledger.backup(&backup).unwrap();
-    erase(&other, "x");
-    assert_eq!(Options::new(&other.folder).restore(&backup, None).unwrap().repeated, 0);
-    assert!(any_file_holds(other.folder.path().join("default"), "value of a"));
+    assert!(
+        Options::new(&other.folder)
+            .restore(&backup, None)
+            .unwrap_err()
+            .to_string()
+            .contains("another ledger")
+    );
+    assert!(other.get("x").is_ok());
+}
+
+#[test]
+fn restoring_the_wrong_backup_first_undoes_no_erasure_restriction_or_hold() {
+    let (ledger, [first, second]) = (Fixture::new(), [(); 2].map(|()| tempdir().unwrap()));
+    ledger.backup(&first).unwrap();
+    ledger.add(["a", "b", "c"].map(|id| record(id, &[])));
+    ledger.backup(&second).unwrap();
+    erase(&ledger, "a");
+    ledger.add([level_change("hide", "b", "internal", "restricted")]);
+    let [kept, released] = [Target::Subject("someone".into()), Target::Id("c".into())];
+    for target in [&kept, &released] {
+        ledger.hold(target, &reviewer(), "A case").unwrap();
+    }
+    ledger.release(&released, &reviewer(), "Closed").unwrap();
+
+    let options = Options::new(&ledger.folder);
+    assert_eq!(options.restore(&first, None).unwrap().left_behind, 8);
+    assert!(ledger.get("b").unwrap_err().to_string().contains("reopen"));
+    options.restore(&second, None).unwrap();
+    let restored = options.open().unwrap();
+    assert_eq!(restored.get("a").unwrap().body_state(), BodyState::Erased);
+    assert_eq!(restored.get("b").unwrap().visibility(), Visibility::Restricted);
+    assert_eq!(
+        (
+            restored.holds().unwrap().len(),
+            restored.release(&kept, &reviewer(), "Closed").unwrap().len()
+        ),
+        (1, 1)
+    );
+    assert_sound(&check_bundle(&restored, bundle(&restored, Some("b"))));
+}
+
+#[test]
+fn what_a_restore_replaces_signs_no_more() {
+    let (ledger, backup) = (Fixture::new(), tempdir().unwrap());
+    let newest = ledger.backup(&backup).unwrap().checkpoint;
+    ledger.add([record("unsigned", &[])]);
+    let replaced =
+        Options::new(&ledger.folder).restore(&backup, Some(&newest)).unwrap().replaced.unwrap();
+    assert!(ledger.checkpoint().is_err() && Ledger::open(replaced).unwrap().checkpoint().is_err());
+}
+
+#[test]
+fn a_damaged_key_does_not_reach_the_backup() {
+    let (ledger, backup) = (Fixture::new(), tempdir().unwrap());
+    ledger.backup(&backup).unwrap();
+    fs::write(ledger.folder.path().join("default/signing.key"), "").unwrap();
+    assert!(ledger.backup(&backup).unwrap_err().to_string().contains("signing key"));
+    Ledger::open(&backup).unwrap().check_key().unwrap();
 }

@@ -201,6 +201,8 @@ impl<'a> Run<'a> {
         if outcome.is_ok()
             && !with_machine(|machine| machine.is_dead())
             && matches!(operation, Operation::Append(_))
+ // An erasure that is done again after a crash removes them too.
+ && self.model.erasures.is_empty()
         {
             let torn = files(own.join("log")).into_iter().filter(|(path, _)| {
                 path.extension().is_none() && path.to_string_lossy().contains("torn-")

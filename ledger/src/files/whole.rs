@@ -8,7 +8,10 @@ use std::{
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
-use super::disk::{self, Lock};
+use super::{
+    disk::{self, Lock},
+    head::Head,
+};
 use crate::{Error, Note, Result, copy::MARK, error::AtPath};
 
 /// Copies a secret key's file, if there is one.
@@ -41,6 +44,9 @@ pub fn swap_in<E: From<Error>>(
     renameat_with(CWD, staged, CWD, live, how).map_err(Into::into).at(live)?;
     disk::sync_path(disk::parent(live)).at(live)?;
     if writers.is_some() {
+        // Every process that has it open then looks at it afresh, and finds it replaced.
+        let head = Head::open(&staged.join("log").join("head"))?;
+        head.set_erased_through((head.erased_through() != 1).into());
         let mark = staged.join("log").join(Note::Copy.name());
         disk::replace(&mark, MARK.as_bytes(), disk::SHARED).at(&mark)?;
     }

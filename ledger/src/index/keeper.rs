@@ -16,7 +16,7 @@ use super::{
     replay,
 };
 use crate::{
-    Identity, Position, Result, Snapshot, Store, error::AtPath, files::disk::Lock,
+    Error, Identity, Position, Result, Snapshot, Store, error::AtPath, files::disk::Lock,
     merkle::Frontier, snapshot::Source,
 };
 
@@ -77,6 +77,9 @@ impl Keeper {
         let Some(_updating) = updating else { return Ok(seen) };
         let mut snapshot = Snapshot::clone(&self.current.read());
         let (store, has_news) = (seen.store(), self.merger.has_news.swap(false, Ordering::Acquire));
+        if snapshot.erased_through != store.erased_through() && store.is_replaced() {
+            return Err(Error::Replaced);
+        }
         let (head, end) = (store.head(), snapshot.end());
         let is_near = end > Position::default() && head.0.saturating_sub(end.0) < TAIL_BYTES;
         if has_news || !is_near || snapshot.erased_through != store.erased_through() {

@@ -2,19 +2,19 @@
 
 use std::{net::IpAddr, time::Duration};
 
-use postgres::{
-    Config,
-    config::{Host, SslMode, TargetSessionAttrs},
-};
 use rustls::{
     ClientConfig, RootCertStore,
     pki_types::{CertificateDer, pem::PemObject},
+};
+use tokio_postgres::{
+    Config,
+    config::{Host, SslMode, TargetSessionAttrs},
 };
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 type Unusable = Box<dyn std::error::Error>;
 
-/// How long a database may be silent before its connection is given up.
+/// How long a database's host may be silent before its connection is given up.
 const PATIENCE: Duration = Duration::from_secs(10);
 
 fn is_local(host: &Host) -> bool {
@@ -53,6 +53,9 @@ fn tls(roots_file: Option<&str>) -> Result<MakeRustlsConnect, Unusable> {
 }
 
 pub(super) fn parse(url: &str) -> Result<(Config, MakeRustlsConnect), Unusable> {
+    if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
+        return Err("its URL must start with postgres://".into());
+    }
     // The driver knows neither `sslrootcert` nor the modes that verify.
     let (start, query) = url.rsplit_once('?').unwrap_or((url, ""));
     let (ours, others): (Vec<_>, Vec<_>) = query

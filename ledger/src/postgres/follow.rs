@@ -4,19 +4,26 @@ use std::sync::atomic::Ordering;
 
 use whyledger_schema::Code;
 
-use super::PostgresStore;
+use super::{
+    PostgresStore,
+    connection::{BRIEF, LONG, Sql},
+};
 use crate::{
     Error, Position, Result, Store,
     commit::{Commit, CommitHeader},
     copy::last_commit,
 };
 
-const HEAD: &str = "SELECT position, root, EXISTS (SELECT FROM whyledger_notes n WHERE n.org = h.org AND name = 'copy' AND text <> '')
-    FROM whyledger_heads h WHERE org = $1";
+const HEAD: Sql = Sql("SELECT position, root, EXISTS (SELECT FROM whyledger_notes n WHERE n.org = h.org AND name = 'copy' AND text <> '')
+    FROM whyledger_heads h WHERE org = $1", BRIEF);
 /// To the end of a segment.
-const COMMITS: &str = "SELECT position, previous, bytes FROM whyledger_commits
-    WHERE org = $1 AND position >= $2 AND position <= $2 | 2147483647 ORDER BY position";
-const ONE_COMMIT: &str = "SELECT bytes FROM whyledger_commits WHERE org = $1 AND position = $2";
+const COMMITS: Sql = Sql(
+    "SELECT position, previous, bytes FROM whyledger_commits
+    WHERE org = $1 AND position >= $2 AND position <= $2 | 2147483647 ORDER BY position",
+    LONG,
+);
+const ONE_COMMIT: Sql =
+    Sql("SELECT bytes FROM whyledger_commits WHERE org = $1 AND position = $2", LONG);
 
 /// Where a log ends, and its root there; no root if it is empty.
 #[derive(Clone, Default, PartialEq)]

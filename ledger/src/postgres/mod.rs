@@ -4,6 +4,7 @@
 //! database has committed, so it also shows when the database has gone back in time.
 
 mod address;
+mod connection;
 mod database;
 mod follow;
 mod turn;
@@ -20,10 +21,14 @@ use parking_lot::Mutex;
 use whyledger_schema::Seq;
 
 pub use self::database::Database;
-use self::{follow::End, turn::PostgresTurn};
+use self::{
+    connection::{BRIEF, Sql},
+    follow::End,
+    turn::PostgresTurn,
+};
 use crate::{Checkpoint, FileStore, Note, Position, Result, Store, Turn, copy::MARK};
 
-const NOTE: &str = "SELECT text FROM whyledger_notes WHERE org = $1 AND name = $2";
+const NOTE: Sql = Sql("SELECT text FROM whyledger_notes WHERE org = $1 AND name = $2", BRIEF);
 
 /// One organization's log in a database.
 pub struct PostgresStore {
@@ -33,6 +38,8 @@ pub struct PostgresStore {
     /// Where the cache ended when that was last worked out.
     end: Mutex<End>,
     is_copy: AtomicBool,
+    /// Whether the writers' lock was last found to be held for too long.
+    is_lock_stuck: AtomicBool,
 }
 
 impl PostgresStore {
@@ -48,8 +55,14 @@ impl PostgresStore {
             }
             cache.take_turn()?.keep_note(Note::Copy, MARK)?;
         }
-        let store =
-            Self { database, org: org.into(), cache, end: Mutex::default(), is_copy: false.into() };
+        let store = Self {
+            database,
+            org: org.into(),
+            cache,
+            end: Mutex::default(),
+            is_copy: false.into(),
+            is_lock_stuck: false.into(),
+        };
         store.follow().map(|()| store)
     }
 

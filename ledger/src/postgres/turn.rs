@@ -1,34 +1,45 @@
 //! A node's turn to write. Its lock only spares wasted work: the compare-and-swap keeps one history.
 
 use std::{
+    sync::atomic::Ordering::Relaxed,
     thread,
     time::{Duration, Instant},
 };
 
-use postgres::{error::SqlState, types::ToSql};
+use tokio_postgres::error::SqlState;
 use whyledger_schema::Seq;
 
 use super::{
     PostgresStore,
-    database::{Lent, is_lost},
+    connection::{BRIEF, LONG, Sql, Values},
+    database::Lent,
     follow::{End, number},
 };
 use crate::{
     Error, Note, Position, Result, Store, Turn, commit::HEADER_BYTES, store::split_commits,
 };
 
-const LOCK: &str = "SELECT pg_advisory_lock('whyledger_heads'::regclass::oid::int, hashtext($1))";
-const UNLOCK: &str = "SELECT pg_advisory_unlock_all()";
-const APPEND: &str = "INSERT INTO whyledger_commits (org, position, next, previous, bytes)
-    SELECT $1, * FROM unnest($2::bigint[], $3::bigint[], $4::bytea[], $5::bytea[]) RETURNING 1";
+const LOCK: Sql =
+    Sql("SELECT pg_advisory_lock('whyledger_heads'::regclass::oid::int, hashtext($1))", BRIEF);
+const TRY_LOCK: Sql =
+    Sql("SELECT pg_try_advisory_lock('whyledger_heads'::regclass::oid::int, hashtext($1))", BRIEF);
+const UNLOCK: Sql = Sql("SELECT pg_advisory_unlock_all()", BRIEF);
+const APPEND: Sql = Sql(
+    "INSERT INTO whyledger_commits (org, position, next, previous, bytes)
+    SELECT $1, * FROM unnest($2::bigint[], $3::bigint[], $4::bytea[], $5::bytea[]) RETURNING 1",
+    LONG,
+);
 const APPEND_ONE: &str = "INSERT INTO whyledger_commits (org, position, next, previous, bytes) VALUES ($1, $2, $3, $4, $5) RETURNING 1";
-const ERASE: &str = "UPDATE whyledger_commits c SET erased = erased + spans FROM (
+const ERASE: Sql = Sql("UPDATE whyledger_commits c SET erased = erased + spans FROM (
         SELECT start, range_agg(int4range((at - start)::int, (at - start + bytes)::int)) spans
         FROM unnest($2::bigint[], $3::bigint[]) body (at, bytes),
             LATERAL (SELECT max(position) FROM whyledger_commits WHERE org = $1 AND position <= at) holder (start)
         GROUP BY start) bodies
-    WHERE org = $1 AND position = start AND NOT erased @> spans";
-const KEEP_NOTE: &str = "INSERT INTO whyledger_notes VALUES ($1, $2, $3) ON CONFLICT (org, name) DO UPDATE SET text = $3";
+    WHERE org = $1 AND position = start AND NOT erased @> spans", LONG);
+const KEEP_NOTE: Sql = Sql(
+    "INSERT INTO whyledger_notes VALUES ($1, $2, $3) ON CONFLICT (org, name) DO UPDATE SET text = $3",
+    BRIEF,
+);
 
 /// PostgreSQL holds a value of 1 GiB, and needs room to erase in it.
 const COMMIT_BYTES: usize = 512 << 20;
@@ -44,34 +55,32 @@ pub(super) struct PostgresTurn<'a> {
 }
 
 impl<'a> PostgresTurn<'a> {
-    /// A node that has frozen in its turn is waited for only until the lock times out.
+    /// A node that has frozen in its turn is waited for once, until the lock times out.
     pub fn take(store: &'a PostgresStore) -> Result<Self> {
         let mut connection = store.database.borrow(&store.database.writers)?;
-        match connection.query(LOCK, &[&store.org]) {
-            Ok(_) => Ok(Self { store, connection: Some(connection) }),
-            Err(error)
-                if is_lost(&error) || error.code() == Some(&SqlState::LOCK_NOT_AVAILABLE) =>
-            {
-                Ok(Self { store, connection: None })
-            }
-            Err(error) => Err(error.into()),
-        }
+        let was_stuck = store.is_lock_stuck.load(Relaxed);
+        let is_stuck = match connection
+            .query(if was_stuck { TRY_LOCK } else { LOCK }, &[&store.org])
+        {
+            Ok(rows) => was_stuck && !rows[0].get::<_, bool>(0),
+            Err(failure) if failure.code == Some(SqlState::LOCK_NOT_AVAILABLE) => true,
+            Err(failure) if failure.code.is_none() => return Ok(Self { store, connection: None }),
+            Err(failure) => return Err(failure.into()),
+        };
+        store.is_lock_stuck.store(is_stuck, Relaxed);
+        Ok(Self { store, connection: Some(connection) })
     }
 
     /// Runs a statement that does no harm twice, until the database has answered it. Gives its
     /// number of rows, and whether an earlier try may have run.
-    fn settle(
-        &mut self,
-        sql: &'static str,
-        values: &[&(dyn ToSql + Sync)],
-    ) -> Result<(usize, bool)> {
+    fn settle(&mut self, sql: Sql, values: Values<'_>) -> Result<(usize, bool)> {
         let (database, mut lost_at) = (&*self.store.database, None::<Instant>);
         loop {
             let failure =
                 match self.connection.take().map_or_else(|| database.borrow(&database.writers), Ok)
                 {
                     Ok(mut connection) => match connection.query(sql, values) {
-                        Err(error) if is_lost(&error) => {
+                        Err(error) if error.code.is_none() => {
                             lost_at.get_or_insert_with(Instant::now);
                             error.into()
                         }
@@ -113,7 +122,12 @@ impl<'a> PostgresTurn<'a> {
         }
         let (stored, was_retried) = match all[..] {
             [only] => {
-                self.settle(APPEND_ONE, &[&store.org, &starts[0], &nexts[0], &roots[0], &only])?
+                // A second for each MiB.
+                let limit = BRIEF + Duration::from_secs((only.len() >> 20) as u64);
+                self.settle(
+                    Sql(APPEND_ONE, limit),
+                    &[&store.org, &starts[0], &nexts[0], &roots[0], &only],
+                )?
             }
             _ => self.settle(APPEND, &[&store.org, &starts, &nexts, &roots, &all])?,
         };

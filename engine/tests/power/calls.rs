@@ -26,6 +26,14 @@ pub fn beneath<T>(work: impl FnOnce() -> T) -> T {
     outcome
 }
 
+/// The addresses of the innermost calls.
+pub fn stack<const N: usize>() -> [usize; N] {
+    let mut addresses = [0; N];
+    // SAFETY: it writes at most `N` pointers.
+    unsafe { libc::backtrace(addresses.as_mut_ptr().cast(), N as c_int) };
+    addresses
+}
+
 fn system(number: c_long, [a, b, c, d, e]: [usize; 5]) -> isize {
     // SAFETY: the arguments are those that the caller gave the C function of the same name.
     unsafe { libc::syscall(number, a, b, c, d, e) as isize }

@@ -176,8 +176,11 @@ impl Disk {
                 [0.0, 0.5, 0.95, 1.0][rng.usize(..4)]
             };
             let mut state = node.durable.clone();
+            // A disk often gets part of the way through, in order.
+            let reached = if rng.bool() { rng.usize(..=node.unsynced.len()) } else { usize::MAX };
             node.unsynced
                 .iter()
+                .take(reached)
                 .filter(|_| rng.f64() < kept)
                 .for_each(|change| state.apply(change));
             state.bytes.resize(state.length, 0);

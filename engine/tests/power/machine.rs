@@ -51,6 +51,8 @@ pub struct Syncs {
 pub struct Machine {
     pub disk: Disk,
     pub step: usize,
+    /// The steps that wrote or synced a segment.
+    pub segment_steps: Vec<usize>,
     pub mishaps: BTreeMap<usize, Mishap>,
     /// A mishap that lasts.
     pub state: Option<Mishap>,
@@ -75,7 +77,17 @@ fn caller() -> String {
 impl Machine {
     pub fn new(disk: Disk, mishaps: BTreeMap<usize, Mishap>, seed: u64) -> Self {
         let (images, rng) = (Vec::new(), Rng::with_seed(seed));
-        Self { disk, step: 0, mishaps, state: None, images, has_given_up: false, syncs: None, rng }
+        Self {
+            disk,
+            step: 0,
+            segment_steps: Vec::new(),
+            mishaps,
+            state: None,
+            images,
+            has_given_up: false,
+            syncs: None,
+            rng,
+        }
     }
 
     pub fn is_dead(&self) -> bool {
@@ -103,6 +115,10 @@ impl Machine {
             return Err(libc::EIO);
         }
         self.disk.note_mapped_files();
+        let is_segment = path
+            .read_link()
+            .is_ok_and(|file| file.extension().is_some_and(|ending| ending == "log"));
+        self.segment_steps.extend(is_segment.then_some(self.step));
         self.step += 1;
         let mishap = self.mishaps.remove(&(self.step - 1)).or(self.state);
         let (length, size) = match call {
@@ -152,7 +168,9 @@ impl Machine {
 
     fn is_removed(&mut self) -> bool {
         self.syncs.as_mut().is_some_and(|syncs| {
-            let caller = caller();
+            // Naming the lines of a stack is slow.
+            static NAMES: Mutex<BTreeMap<[usize; 24], String>> = Mutex::new(BTreeMap::new());
+            let caller = NAMES.lock().entry(crate::calls::stack()).or_insert_with(caller).clone();
             syncs.seen.insert(caller.clone());
             syncs.removed == Some(caller)
         })

@@ -71,11 +71,18 @@ fn no_mishap_at_any_step_breaks_a_promise() {
 #[test]
 fn removing_any_one_sync_breaks_a_promise() {
     let (root, _turn) = turn();
+    let segment_steps = Vec::from_iter((0..7).map(|seed| {
+        let mut clean = Run::new(root.path(), seed);
+        clean.through(BTreeMap::new(), seed).map(|()| clean.segment_steps).unwrap()
+    }));
     let attempt = |luck: u64, removed: Option<&String>| {
         let (mut run, rng) = (Run::new(root.path(), luck % 7), &mut Rng::with_seed(!luck));
+        // Most syncs matter after a mishap in a commit, or while the ledger is being made.
+        let in_commit = *rng.choice(&segment_steps[luck as usize % 7]).unwrap();
+        let step = [in_commit, in_commit, rng.usize(..45), rng.usize(..300)][rng.usize(..4)];
         run.syncs = Some(Syncs { removed: removed.cloned(), ..Syncs::default() });
         let mishap = [Kill, Kill, Landed(EIO), PowerCut][rng.usize(..4)];
-        let outcome = run.through(schedule(rng.usize(..300), mishap, luck), luck);
+        let outcome = run.through(schedule(step, mishap, luck), luck);
         (outcome, run.syncs.unwrap().seen)
     };
     let mut syncs = std::collections::BTreeSet::new();
@@ -86,6 +93,7 @@ fn removing_any_one_sync_breaks_a_promise() {
     }
     // The syncs of recovery need the long run to be met, and to be missed.
     assert!(syncs.len() >= 5, "{syncs:?}");
+    println!("{syncs:?}");
     let mut needless = Vec::new();
     for sync in &syncs {
         match (0..20_000).find_map(|luck| Some((luck, attempt(luck, Some(sync)).0.err()?))) {

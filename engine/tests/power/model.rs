@@ -59,7 +59,7 @@ pub struct Model {
     pub backed_up: Option<String>,
     /// The torn commits that were reported, and that no erasure has set out to remove.
     pub set_aside: Vec<(PathBuf, Vec<u8>)>,
-    /// How many crashes may have torn a commit that has not been reported yet.
+    /// How many crashes may have torn a commit.
     pub may_tear: usize,
     /// The texts and the index's files that erasures have promised to be rid of, in each folder.
     pub gone: Vec<(&'static str, Vec<u8>)>,
@@ -96,6 +96,14 @@ impl Model {
         };
         for (path, bytes) in &self.set_aside {
             ensure!(file(path) == Some(bytes), "{path:?} was reported, and is not there");
+            // Left in the segment, they could mix with the next commit. A few bytes may be that one's too.
+            let mut segments = image
+                .iter()
+                .filter(|file| file.0.extension().is_some_and(|ending| ending == "log"));
+            let holds = |file: &(PathBuf, Option<Vec<u8>>)| {
+                memchr::memmem::find(file.1.as_ref().unwrap(), bytes).is_some()
+            };
+            ensure!(bytes.len() < 100 || !segments.any(holds), "{path:?} is still in the log");
         }
         if let Some(given) = self.checkpoint.as_ref().filter(|_| self.is_kept) {
             let kept = String::from_utf8(
@@ -182,10 +190,7 @@ impl Model {
         })?;
         ensure!(report.ok, "{:?}", report.faults);
         ledger.append(whyledger::Signal::new(1, 1.0, "tool:test".parse()?, "It takes writes"))?;
-        ensure!(
-            ledger.notices()?.len() <= self.set_aside.len() + self.may_tear,
-            "a torn commit has come back"
-        );
+        ensure!(ledger.notices()?.len() <= self.may_tear, "a torn commit has come back");
         ledger.close()?;
         if let Some(checkpoint) = &self.backed_up {
             let restored = root.join("restored");

@@ -69,6 +69,7 @@ pub struct Run<'a> {
     /// How many outcomes of power cuts have been checked.
     pub images: usize,
     pub steps: usize,
+    pub segment_steps: Vec<usize>,
     pub syncs: Option<Syncs>,
 }
 
@@ -82,6 +83,7 @@ impl<'a> Run<'a> {
             ledger: None,
             images: 0,
             steps: 0,
+            segment_steps: Vec::new(),
             syncs: None,
         }
     }
@@ -98,7 +100,8 @@ impl<'a> Run<'a> {
         let outcome = self.play(&live);
         self.ledger = None;
         let machine = MACHINE.lock().take().unwrap();
-        (self.steps, self.syncs) = (machine.step, machine.syncs);
+        (self.steps, self.segment_steps, self.syncs) =
+            (machine.step, machine.segment_steps, machine.syncs);
         outcome
     }
 
@@ -162,16 +165,31 @@ impl<'a> Run<'a> {
 
     /// The outer error is a broken promise, and the inner one is the ledger's own.
     fn perform(&mut self, operation: Operation, live: &Path) -> Check<whyledger::Result<()>> {
-        let ledger = match self.ledger.clone().map_or_else(|| options(live, self.seed).open(), Ok) {
-            Ok(ledger) => ledger,
-            Err(error) => return Ok(Err(error)),
-        };
-        if self.ledger.replace(ledger.clone()).is_none()
-            && !with_machine(|machine| machine.is_dead())
-        {
-            self.model.check_answers(&ledger)?;
-        }
         let own = live.join("data/default");
+        if self.ledger.is_none() {
+            let (before, mishaps) =
+                (files(own.join("log")), with_machine(|machine| machine.mishaps.len()));
+            let ledger = match options(live, self.seed).open() {
+                Ok(ledger) => self.ledger.insert(ledger),
+                Err(error) => return Ok(Err(error)),
+            };
+            if !with_machine(|machine| machine.is_dead()) {
+                self.model.check_answers(ledger)?;
+            }
+            // An erasure that is done again after a crash removes what is set aside.
+            if self.model.erasures.is_empty()
+                && with_machine(|machine| machine.mishaps.len()) == mishaps
+            {
+                let is_new = |file: &(PathBuf, Vec<u8>)| {
+                    file.0.to_string_lossy().contains("torn-") && !before.contains(file)
+                };
+                let torn = files(own.join("log")).into_iter().filter(is_new);
+                self.model.set_aside.extend(
+                    torn.map(|(path, bytes)| (path.strip_prefix(live).unwrap().into(), bytes)),
+                );
+            }
+        }
+        let ledger = self.ledger.clone().unwrap();
         let outcome = match operation {
             Operation::Append(count) => self.append(&ledger, count),
             Operation::Erase(person) => self.erase(&ledger, person, &own)?,
@@ -198,22 +216,6 @@ impl<'a> Run<'a> {
                 closed
             }
         };
-        if outcome.is_ok()
-            && !with_machine(|machine| machine.is_dead())
-            && matches!(operation, Operation::Append(_))
- // An erasure that is done again after a crash removes them too.
- && self.model.erasures.is_empty()
-        {
-            let torn = files(own.join("log")).into_iter().filter(|(path, _)| {
-                path.extension().is_none() && path.to_string_lossy().contains("torn-")
-            });
-            let wiped = |bytes: &Vec<u8>| bytes.iter().all(|byte| *byte == 0);
-            self.model.set_aside = torn
-                .filter(|file| !wiped(&file.1))
-                .map(|(path, bytes)| (path.strip_prefix(live).unwrap().into(), bytes))
-                .collect();
-            self.model.may_tear = ledger_notices(&self.ledger) - self.model.set_aside.len();
-        }
         Ok(outcome)
     }
 
@@ -244,7 +246,7 @@ impl<'a> Run<'a> {
         own: &Path,
     ) -> Check<whyledger::Result<()>> {
         let (subject, runs) = (format!("person:{person}"), files(own.join("index")));
-        self.model.may_tear += std::mem::take(&mut self.model.set_aside).len();
+        self.model.set_aside.clear();
         let outcome = ledger.erase(
             &Target::Subject(subject.clone()),
             &Producer::reviewer("r")?,
@@ -286,8 +288,4 @@ impl<'a> Run<'a> {
         }
         Ok(outcome.map(drop))
     }
-}
-
-fn ledger_notices(ledger: &Option<Ledger>) -> usize {
-    ledger.as_ref().map_or(0, |ledger| ledger.notices().unwrap().len())
 }

@@ -132,6 +132,7 @@ impl Folder {
             }
         }
         self.remove_abandoned()?;
-        disk::sync_folder(&self.path)
+        // An earlier index that someone has deleted must not come back either.
+        disk::sync_path(&self.path)
     }
 }

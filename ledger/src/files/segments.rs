@@ -81,13 +81,17 @@ impl Segments {
     /// All that the segment's file holds from `at` onwards at this moment.
     #[cold]
     pub fn read_to_end(&self, at: Position) -> Result<&[u8]> {
+        let path = self.path(at);
+        // A forged index can name any segment, and each number up to it would take memory.
+        if self.segments.get(at.segment()).is_none() && !fs::exists(&path).at(&path)? {
+            return Ok(&[]);
+        }
         let segment = loop {
             match self.segments.get(at.segment()) {
                 Some(segment) => break segment,
                 None => self.segments.push(Segment::default()),
             };
         };
-        let path = self.path(at);
         match segment.refresh(&path) {
             Err(error) if error.kind() != ErrorKind::NotFound => Err(error).at(&path),
             _ => Ok(segment.known().get(at.offset_bytes()..).unwrap_or_default()),

@@ -1,13 +1,16 @@
 //! What every command has: the ledger's place, standard output, and one way to end.
 
 use std::{
-    io::{self, BufWriter, ErrorKind, Stdout, Write},
+    io::{self, BufWriter, ErrorKind, IsTerminal, Write},
     path::PathBuf,
 };
 
 use serde::Serialize;
 use serde_json::json;
-use whyledger::{DEFAULT_ORG, Error, Ledger, LogError, Options, Result, views::terminal::Plain};
+use whyledger::{
+    DEFAULT_ORG, Error, Ledger, LogError, Options, Result,
+    views::terminal::{Plain, Screen},
+};
 
 use crate::progress::Progress;
 
@@ -44,6 +47,8 @@ pub struct Context {
     pub out: Output,
     ledger: Option<Ledger>,
 }
+
+type Stdout = Box<dyn Write + Send>;
 
 /// Standard output. A reader that has gone, as `head` does, is no failure and changes no exit status.
 pub struct Output {
@@ -104,8 +109,12 @@ impl Context {
         cache: PathBuf,
         json: bool,
     ) -> Self {
+        let stdout: Stdout = match io::stdout() {
+            stdout if stdout.is_terminal() => Box::new(Screen::new(stdout)),
+            stdout => Box::new(stdout),
+        };
         let out = Output {
-            stdout: BufWriter::with_capacity(64 << 10, io::stdout()),
+            stdout: BufWriter::with_capacity(64 << 10, stdout),
             has_written: false,
             is_closed: false,
         };

@@ -1,6 +1,9 @@
 //! Keeps text from records from driving a terminal.
 
-use std::fmt::{self, Display, Write};
+use std::{
+    fmt::{self, Display, Write},
+    io,
+};
 
 /// Whether a terminal would act on `c`, or let it reorder the text around it.
 pub fn is_active(c: char) -> bool {
@@ -41,6 +44,39 @@ impl Display for Json<'_> {
     }
 }
 
+/// A terminal that is given data, such as JSON or CSV, which holds text as it was sent. All that the
+/// terminal would act on, but for the ends of lines, is shown as JSON's escapes.
+pub struct Screen<W> {
+    terminal: W,
+    /// The start of a character whose end is yet to be written.
+    unfinished: Vec<u8>,
+}
+
+impl<W> Screen<W> {
+    /// Guards `terminal`.
+    pub fn new(terminal: W) -> Self {
+        Self { terminal, unfinished: Vec::new() }
+    }
+}
+
+impl<W: io::Write> io::Write for Screen<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.unfinished.extend_from_slice(bytes);
+        let cut = self.unfinished.utf8_chunks().last().map_or(0, |last| last.invalid().len());
+        let whole = self.unfinished.len() - cut;
+        let text = String::from_utf8_lossy(&self.unfinished[..whole]);
+        // A terminal needs no carriage return at the end of a CSV row, and one elsewhere hides text.
+        let lines = text.split('\n').map(|line| Json(line.trim_end_matches('\r')).to_string());
+        self.terminal.write_all(Vec::from_iter(lines).join("\n").as_bytes())?;
+        self.unfinished.drain(..whole);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.terminal.flush()
+    }
+}
+
 /// At most `chars` characters of `text`, marked if that is not all of it.
 pub fn clipped(text: &str, chars: usize) -> impl Display {
     let cut = text.char_indices().nth(chars).map(|(at, _)| at);
@@ -57,5 +93,20 @@ pub fn counted<N: Display + PartialEq + From<u8>>(count: N, noun: &str) -> Strin
         Some(stem) if !stem.ends_with(['a', 'e']) => format!("{count} {stem}ies"),
         _ if noun.ends_with("sh") => format!("{count} {noun}es"),
         _ => format!("{count} {noun}s"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::Screen;
+
+    #[test]
+    fn a_screen_escapes_a_character_that_comes_in_pieces() {
+        let (text, mut shown) = ("é\u{202e}\u{9b}\r\n".as_bytes(), Vec::new());
+        let mut screen = Screen::new(&mut shown);
+        text.chunks(1).for_each(|byte| screen.write_all(byte).unwrap());
+        assert_eq!(String::from_utf8(shown).unwrap(), "é\\u202e\\u009b\n");
     }
 }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use whyledger_ledger::{Error, Result};
 use whyledger_schema::{
-    Gap, Kind, Record, RecordRef, Seq,
+    Code, Gap, Kind, Record, RecordRef, Seq,
     json::{write_integer, write_string, write_value},
     json_schema::StoredRecord,
 };
@@ -315,7 +315,7 @@ impl Chain {
     }
 
     fn write_ending(&self, list: &RecordList, out: &mut Vec<u8>) -> Result<()> {
-        list.finish(out);
+        list.finish(out)?;
         if let Some(causes) = &self.rests_on {
             let pairs = self.ids().zip(causes).map(|(id, cause)| Ok((id?, self.view.id(*cause)?)));
             out.extend_from_slice(br#","restsOn":"#);
@@ -374,13 +374,19 @@ impl RecordList {
         self.attached.add(view, record.stamp.seq, marks)
     }
 
-    pub fn finish(&self, out: &mut Vec<u8>) {
+    pub fn finish(&self, out: &mut Vec<u8>) -> Result<()> {
         out.push(b']');
         // The attachments join the answer's own object, so their braces go.
         let joint = out.len();
-        write_value(out, &self.attached);
+        serde_json::to_writer(&mut *out, &self.attached).map_err(|_| {
+            // Only a forger who mends checksums can store such a record.
+            let forged =
+                self.attached.successors.iter().find(|one| serde_json::to_vec(one).is_err());
+            Error::damage(Code::Altered, forged.map(Record::seq), None, "it is not JSON")
+        })?;
         out[joint] = b',';
         out.pop();
+        Ok(())
     }
 }
 

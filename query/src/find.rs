@@ -126,7 +126,7 @@ impl View {
             list.add(self, record, marks, out)?;
             drain(out)
         })?;
-        list.finish(out);
+        list.finish(out)?;
         write_summary(out, list.count, next.is_some(), next);
         Ok(())
     }

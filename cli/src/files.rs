@@ -51,10 +51,11 @@ pub(crate) fn json_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(paths.into_iter().filter(|path| path.is_file() && is_json(path)).collect())
 }
 
-/// By its ending, or else by its start: event logs are often saved under other names.
+/// By its ending, or else by its start: event logs are often saved under other names. A gzipped
+/// one counts, so that it is refused by name and not left out unseen.
 fn is_json(path: &Path) -> bool {
-    let (ending, mut start) = (path.extension().unwrap_or_default(), [0; 2]);
-    ["json", "jsonl", "ndjson"].iter().any(|json| ending.eq_ignore_ascii_case(json))
+    let (name, mut start) = (path.to_string_lossy().to_lowercase(), [0; 2]);
+    [".json", ".jsonl", ".ndjson"].iter().any(|json| name.trim_end_matches(".gz").ends_with(json))
         || File::open(path)
             .and_then(|mut file| file.read_exact(&mut start))
             .is_ok_and(|()| start == *b"{\"")

@@ -10,7 +10,7 @@ use whyledger_schema::{
     Action, Code, Control, Fault, Piece, Producer, Seq, Splitter, hashing::Hasher,
 };
 
-use crate::{Error, Ledger, Result, Right, append::Batch, text};
+use crate::{Error, Ledger, Result, Right, append::Batch, import};
 
 /// A producer's key, as the ledger knows it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -63,8 +63,9 @@ pub(crate) fn batch_tree(view: &View, by: Seq) -> Result<BatchTree> {
 /// [`Ledger::append_json`] takes, gives each record an id and a salt if it has none, and returns
 /// NDJSON: the signature, then the records.
 pub fn sign(records: impl Read, origin: &str, key: &ProducerKey) -> Result<Vec<u8>> {
-    let (mut batch, mut sealer, mut json) = (Batch::default(), Sealer::new(origin), Vec::new());
-    text::utf8(records).read_to_end(&mut json)?;
+    let (mut batch, mut sealer) = (Batch::default(), Sealer::new(origin));
+    let mut json = import::read(records)?;
+    import::as_text(&json)?;
     Splitter::default().split(&json, true, |piece| match piece {
         Piece::Signature(place, _) => batch.refusal.add(
             Fault::new(Code::InvalidValue, "/signature", "these records are signed already")

@@ -8,6 +8,8 @@ use std::{
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+const SMALL_BYTES: usize = 4 << 20;
+
 /// `input` as UTF-8: a byte-order mark is dropped, and UTF-16 that has one is converted.
 pub(crate) fn utf8(input: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
@@ -15,7 +17,11 @@ pub(crate) fn utf8(input: impl Read) -> impl Read {
 
 /// Reads a small text, such as a checkpoint, as any editor or shell may have saved it.
 pub fn read_text(input: impl Read) -> io::Result<String> {
-    let text = io::read_to_string(utf8(input.take(4 << 20)))?;
+    let text = io::read_to_string(utf8(input).take(SMALL_BYTES as u64 + 1))?;
+    if text.len() > SMALL_BYTES {
+        let why = format!("a checkpoint or a key has at most {} MiB", SMALL_BYTES >> 20);
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, why));
+    }
     Ok(text.replace("\r\n", "\n").trim().to_owned() + "\n")
 }
 

@@ -78,7 +78,7 @@ impl<'a> Input<'a> {
         &self,
         mut read: impl FnMut(&'a str) -> Result<T, Vec<Fault>>,
     ) -> Result<Vec<T>, Vec<Fault>> {
-        let (mut all, mut faults) = (Vec::with_capacity(self.documents.len()), Vec::new());
+        let (mut all, mut faults) = (Vec::new(), Vec::new());
         for Document { json, place } in &self.documents {
             match read(json) {
                 Ok(one) => all.push(one),

@@ -1,15 +1,17 @@
 //! Work on JSON as text, so that numbers and key order survive untouched.
 
 mod canonical;
+mod lookalikes;
 mod scanner;
 
 use std::borrow::Cow;
 
 pub use self::{
     canonical::canonical,
+    lookalikes::lookalike,
     scanner::{Scanner, SyntaxError},
 };
-use crate::{Fault, Place, limits};
+use crate::{Code, Fault, Place, limits};
 
 /// The one JSON value that `text` holds, without the white space around it.
 pub fn parse(text: &str) -> Result<&str, Fault> {
@@ -29,6 +31,14 @@ pub fn values(text: &str) -> Result<Vec<(Place, &str)>, Fault> {
         line += count_lines(&text[std::mem::replace(&mut counted, start)..start]);
         line
     };
+    let mut add = |place, json| {
+        if values.len() == limits::DOCUMENTS {
+            let why = format!("an input has at most {} documents", limits::DOCUMENTS);
+            return Err(Fault::new(Code::TooLarge, "", why).at(place));
+        }
+        values.push((place, json));
+        Ok(())
+    };
     loop {
         // Files that were joined keep their byte-order marks.
         rest = rest.trim_start_matches([' ', '\n', '\r', '\t', '\u{feff}']);
@@ -43,11 +53,11 @@ pub fn values(text: &str) -> Result<Vec<(Place, &str)>, Fault> {
         if rest.starts_with('[') {
             for index in 0.. {
                 let Some(json) = scanner.element(index == 0).map_err(locate)? else { break };
-                values.push((Place { line: Some(line_of(json)), index: Some(index) }, json));
+                add(Place { line: Some(line_of(json)), index: Some(index) }, json)?;
             }
         } else {
             let place = Place { line: Some(first_line), index: None };
-            values.push((place, scanner.value().map_err(locate)?));
+            add(place, scanner.value().map_err(locate)?)?;
         }
         rest = &rest[scanner.offset()..];
     }

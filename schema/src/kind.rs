@@ -177,7 +177,7 @@ impl Kind {
             "{} is not a kind; the nearest is \"{}\", and a kind of your own is words joined by \
              dots, such as \"acme.score\", in at most {} bytes",
             excerpt(name),
-            nearest(name, KINDS.iter().map(|rule| rule.name)),
+            nearest(name, KINDS.iter().map(|rule| rule.name).filter(|name| !name.is_empty())),
             limits::KIND_BYTES,
         );
         Err(Fault::new(Code::UnknownKind, "/kind", why))

@@ -1,4 +1,4 @@
-//! The ceilings on one record. Input beyond them is refused by name.
+//! The ceilings on a record and an input. Input beyond them is refused by name.
 
 /// Bytes in an id, a producer, a subject, or a label's key or value.
 pub const NAME_BYTES: usize = 1024;
@@ -11,6 +11,8 @@ pub const RECORD_BYTES: usize = 128 << 20;
 pub const NESTING: usize = 100;
 /// Subjects on one record; labels on one record.
 pub const TAGS: usize = 10_000;
+/// Documents in one input. Each takes memory before it is read, however short it is.
+pub const DOCUMENTS: usize = 5_000_000;
 /// Faults reported for one batch.
 pub const FAULTS: usize = 100;
 /// A subject of at least this many characters may not appear in its record's id.

@@ -54,8 +54,10 @@ pub(super) struct Checker {
 
 impl Checker {
     pub fn start(line: &[u8], options: &VerifyOptions<'_>) -> Result<Self> {
-        let line = std::str::from_utf8(line).map_err(|_| not_a_bundle())?;
-        let version = json::member(line, "bundle").and_then(json::text).ok_or_else(not_a_bundle)?;
+        let unknown = || not_a_bundle(line);
+        let line = std::str::from_utf8(line).ok().and_then(|line| json::parse(line).ok());
+        let line = line.ok_or_else(unknown)?;
+        let version = json::member(line, "bundle").and_then(json::text).ok_or_else(unknown)?;
         if version != VERSION {
             let why = format!(
                 "this release reads bundles of format {VERSION:?}, not {}",

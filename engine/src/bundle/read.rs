@@ -7,7 +7,7 @@ use std::{
     thread,
 };
 
-use whyledger_schema::{Code, Fault, limits};
+use whyledger_schema::{Code, Fault, json, limits};
 
 use super::{
     check::Checker,
@@ -30,8 +30,9 @@ self_cell::self_cell!(
     }
 );
 
-pub(super) fn not_a_bundle() -> Fault {
-    let why = r#"this is not a whyledger bundle, which is uncompressed text with {"bundle":"whyledger/1",...} on its first line"#;
+pub(super) fn not_a_bundle(first_line: &[u8]) -> Fault {
+    let form = r#"expected a whole JSON object on each line, and {"bundle":"whyledger/1",...} on the first"#;
+    let why = format!("not a whyledger bundle: {}", json::lookalike(first_line).unwrap_or(form));
     Fault::new(Code::InvalidDocument, "", why)
 }
 
@@ -43,12 +44,13 @@ pub fn verify_bundle(bundle: impl Read, options: &VerifyOptions<'_>) -> Result<V
         return Err(Error::Invalid(why.into()));
     }
     let (mut input, mut first, mut number) = (BufReader::new(text::utf8(bundle)), Vec::new(), 0);
-    while first.trim_ascii().is_empty()
-        && (&mut input).take(LINE_BYTES).read_until(b'\n', &mut first)? > 0
-    {
+    while first.trim_ascii().is_empty() && !input.fill_buf()?.is_empty() {
+        first.clear();
+        (&mut input).take(LINE_BYTES).read_until(b'\n', &mut first)?;
         number += 1;
     }
-    let mut checker = match Checker::start(first.trim_ascii(), options) {
+    let first = whole(&first).map_err(Error::from);
+    let mut checker = match first.and_then(|line| Checker::start(line.trim_ascii(), options)) {
         Err(Error::Refused(faults)) => {
             let faults = faults.into_iter().map(|fault| fault.on_line(number.max(1))).collect();
             return Ok(Verification { faults, ..Verification::default() });
@@ -72,11 +74,12 @@ pub fn verify_bundle(bundle: impl Read, options: &VerifyOptions<'_>) -> Result<V
                 let numbered = lines(bytes).zip(number + 1..).inspect(|(_, at)| number = *at);
                 numbered
                     .filter(|(line, _)| !line.trim_ascii().is_empty())
-                    .map(|(line, number)| (number, reader.read(line)))
+                    .map(|(line, number)| (number, whole(line).and_then(|line| reader.read(line))))
                     .collect()
             });
             options.progress.inspect(|progress| progress(number));
-            if blocks.send(block).is_err() {
+            let is_faulty = block.borrow_dependent().iter().any(|(_, line)| line.is_err());
+            if blocks.send(block).is_err() || is_faulty {
                 break;
             }
         }
@@ -84,6 +87,15 @@ pub fn verify_bundle(bundle: impl Read, options: &VerifyOptions<'_>) -> Result<V
         Ok::<_, Error>(checking.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })?;
     Ok(checker.conclude(checked, number + 1))
+}
+
+/// `line`, unless reading stopped before its end.
+fn whole(line: &[u8]) -> Result<&[u8], Fault> {
+    if line.len() as u64 >= LINE_BYTES {
+        let why = format!("a line of a bundle has less than {} MiB", LINE_BYTES >> 20);
+        return Err(Fault::new(Code::TooLarge, "", why));
+    }
+    Ok(line)
 }
 
 /// The next whole lines, unless the input has ended.

@@ -10,7 +10,7 @@ use std::io::Read;
 use schemars::JsonSchema;
 use serde::Serialize;
 use whyledger_formats::{Format, Input};
-use whyledger_schema::{Code, Fault, Gap, Place, Producer};
+use whyledger_schema::{Code, Fault, Gap, Place, Producer, json};
 
 pub(crate) use self::{
     joiner::{Joiner, document_id},
@@ -222,7 +222,8 @@ pub(crate) fn as_text(bytes: &[u8]) -> Result<&str, Fault> {
     simdutf8::compat::from_utf8(bytes).map_err(|error| {
         let line = memchr::memchr_iter(b'\n', &bytes[..error.valid_up_to()]).count() + 1;
         let why = "not UTF-8 text; is the input compressed, or in another encoding?";
-        Fault::new(Code::InvalidJson, "", why).on_line(line as u64)
+        Fault::new(Code::InvalidJson, "", json::lookalike(bytes).unwrap_or(why))
+            .on_line(line as u64)
     })
 }
 

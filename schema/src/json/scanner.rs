@@ -41,7 +41,10 @@ impl SyntaxError {
             ) => {
                 format!("not Unicode text: half a surrogate pair (\\uD800 to \\uDFFF) at {place}")
             }
-            cause => format!("not JSON: {cause} at {place}"),
+            cause => match super::lookalike(&text.as_bytes()[before.len()..]) {
+                Some(found) => format!("not JSON at {place}: {found}"),
+                None => format!("not JSON: {cause} at {place}"),
+            },
         };
         (line, Fault::new(Code::InvalidJson, pointer, why))
     }

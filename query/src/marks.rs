@@ -3,7 +3,10 @@
 use whyledger_ledger::Result;
 use whyledger_schema::{Action, Control, Kind, Seq, Visibility, cgp::frame_stem};
 
-use crate::{SeqSet, Topic, View, layout::MARKS};
+use crate::{
+    SeqSet, Topic, View,
+    layout::{MARKS, TOPICS},
+};
 
 /// What later records say of one record.
 #[derive(Clone, Debug, Default)]
@@ -49,20 +52,28 @@ impl View {
         Ok(marks)
     }
 
-    /// Every version of the imported frame that has this id, or would have it, in order.
-    pub fn frame_versions(&self, id: &str) -> Result<Vec<Seq>> {
-        let mut versions = Vec::new();
-        for seq in self.candidates(Topic::Versions(frame_stem(id)), 0)? {
-            let is_version = frame_stem(self.id(seq)?) == frame_stem(id);
-            versions.extend(is_version.then_some(seq));
-        }
-        Ok(versions)
+    /// The versions of the imported frame that has this id, or would have it, in order.
+    fn frame_versions(&self, id: &str) -> Result<impl DoubleEndedIterator<Item = Result<Seq>>> {
+        let stem = frame_stem(id);
+        let runs =
+            self.snapshot.postings(TOPICS, Topic::Versions(stem).key(self.snapshot.identity()), 0);
+        let runs = runs.collect::<Result<Vec<_>>>()?.into_iter();
+        let version = move |seq| self.id(seq).map(|id| (frame_stem(id) == stem).then_some(seq));
+        let candidates = runs.flat_map(|postings| postings.within(&(0..self.horizon)).seqs());
+        Ok(candidates.filter_map(move |seq| version(seq).transpose()))
+    }
+
+    /// The newest version of the imported frame that has this id, or would have it.
+    pub fn latest_frame_version(&self, id: &str) -> Result<Option<Seq>> {
+        self.frame_versions(id)?.next_back().transpose()
     }
 
     /// The other records that hold the text of `seq`, if it is an imported frame.
     pub fn other_versions(&self, seq: Seq) -> Result<Vec<Seq>> {
-        let is_frame = self.kind(seq)? == Kind::Evidence && self.control(seq)?.frame.is_some();
-        let mut versions = if is_frame { self.frame_versions(self.id(seq)?)? } else { Vec::new() };
+        if self.kind(seq)? != Kind::Evidence || self.control(seq)?.frame.is_none() {
+            return Ok(Vec::new());
+        }
+        let mut versions = self.frame_versions(self.id(seq)?)?.collect::<Result<Vec<_>>>()?;
         versions.retain(|version| *version != seq);
         Ok(versions)
     }

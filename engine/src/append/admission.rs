@@ -3,11 +3,11 @@
 mod rules;
 mod signatures;
 
-use std::sync::Arc;
+use std::{cell::RefCell, rc::Rc, sync::Arc};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use whyledger_ledger::{COMMIT_BYTES, Entries, Parent, Sealer, Transaction};
-use whyledger_query::View;
+use whyledger_query::{Marks, View};
 use whyledger_schema::{
     Action, Author, Code, Control, Fault, Gap, GapCode, GapStatus, Hash, Provenance, Receipt, Seq,
     Signal, Visibility, json::excerpt, time,
@@ -46,6 +46,12 @@ pub(crate) struct Admission<'t, 'a> {
     successors: HashMap<Seq, Seq>,
     levels: HashMap<Seq, Vec<(Seq, Visibility)>>,
     gaps: HashMap<Seq, Vec<Gap>>,
+    /// What the view has said of much-marked records, which a commit may ask about again and again.
+    long_marks: RefCell<HashMap<Seq, Rc<Marks>>>,
+    /// For each target of a change of level, the other committed records that show its body.
+    holders: HashMap<Seq, Vec<Seq>>,
+    /// The records that are known to have a gap for a parent which is later than they are.
+    inverted: HashSet<Seq>,
     /// The gaps of the batch so far. They follow its records.
     unwritten_gaps: Vec<NewGap>,
     /// Whether each reviewer seen so far may write.
@@ -78,6 +84,9 @@ impl<'t, 'a> Admission<'t, 'a> {
             successors: HashMap::default(),
             levels: HashMap::default(),
             gaps: HashMap::default(),
+            long_marks: RefCell::default(),
+            holders: HashMap::default(),
+            inverted: HashSet::default(),
             unwritten_gaps: Vec::new(),
             roster: HashMap::default(),
             parents: Vec::new(),
@@ -277,6 +286,7 @@ impl<'t, 'a> Admission<'t, 'a> {
     pub fn roll_back_to(&mut self, start: Seq) {
         self.transaction.roll_back_to(start);
         self.unwritten_gaps.clear();
+        self.inverted.clear();
         self.signatures.retain(|_, (seq, _)| *seq < start);
         self.successors.retain(|_, successor| *successor < start);
         self.levels.values_mut().for_each(|levels| levels.retain(|(seq, _)| *seq < start));

@@ -35,7 +35,7 @@ impl Standing {
         let admission = &*joiner.admission;
         let same = admission.transaction.find_if(id, may_be_stored)?.map(|entry| entry.seq);
         let nearest = match same {
-            None => admission.view.frame_versions(id)?.pop(),
+            None => admission.view.latest_frame_version(id)?,
             same => same,
         };
         Ok(match nearest {

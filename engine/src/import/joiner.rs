@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use serde::Serialize;
 use whyledger_ledger::{Entries, Identity, Sealed, Sealer};
+use whyledger_query::SeqSet;
 use whyledger_schema::{
     Action, Author, Control, GapCode, Kind, Producer, Seq, Signal, Visibility, json,
 };
@@ -35,19 +36,22 @@ pub(crate) struct Joiner<'j, 't, 'a> {
     pub(super) absences: HashMap<Seq, HashMap<(GapCode, String), Seq>>,
     /// Under a missing parent's fingerprint, each staged gap that awaits it, and that gap's record.
     pub(super) awaiting: HashMap<String, Vec<(Seq, Seq)>>,
+    /// The parents whose awaited links have been given out.
+    pub(super) supplied: SeqSet,
     pub imported: Imported,
 }
 
 impl<'j, 't, 'a> Joiner<'j, 't, 'a> {
     pub(super) fn new(admission: &'j mut Admission<'t, 'a>, adapter: Producer) -> Self {
-        let (linked, absences, awaiting, imported) = Default::default();
-        Self { admission, adapter, linked, absences, awaiting, imported }
+        let (linked, absences, awaiting, supplied, imported) = Default::default();
+        Self { admission, adapter, linked, absences, awaiting, supplied, imported }
     }
 
     /// Unstages all that has been staged.
     pub fn start_over(&mut self) {
         self.admission.roll_back_to(self.admission.view.size());
-        (self.linked, self.absences, self.awaiting, self.imported) = Default::default();
+        (self.linked, self.absences, self.awaiting, self.supplied, self.imported) =
+            Default::default();
     }
 
     /// An id for `content`; see [`keyed_id`].

@@ -4,10 +4,14 @@ use foldhash::{HashMap, HashSet};
 use petgraph::{algo::kosaraju_scc, graphmap::DiGraphMap};
 use whyledger_ledger::Entries;
 use whyledger_query::{Direction, SeqSet, Topic};
-use whyledger_schema::{Action, Control, GapCode, Seq, Signal, json::excerpt};
+use whyledger_schema::{Action, Code, Control, Fault, GapCode, Seq, Signal, json::excerpt};
 
 use super::Joiner;
 use crate::{Result, append::NewGap};
+
+/// How many edges one commit's searches for cycles may follow. Each link within a tangle needs a
+/// search of its own, so a small input could otherwise keep other writers waiting for hours.
+const SEARCHED_EDGES: usize = 10_000_000;
 
 /// A late parent.
 pub(crate) struct Link {
@@ -30,7 +34,7 @@ impl Joiner<'_, '_, '_> {
     pub fn gap_for(&mut self, child: Seq, name: &str, code: GapCode) -> Result<Option<Seq>> {
         if !self.absences.contains_key(&child) {
             let mut absences = HashMap::default();
-            for gap in self.admission.stored_marks(child)?.gaps {
+            for gap in self.admission.stored_marks(child)?.gaps.iter().copied() {
                 let control = self.admission.view.control(gap)?;
                 absences.extend(control.code.zip(control.fingerprint).map(|about| (about, gap)));
             }
@@ -63,10 +67,14 @@ impl Joiner<'_, '_, '_> {
         Ok(())
     }
 
-    /// The links that the records which lack the parent `name` have been waiting for.
-    pub fn awaited_links(&self, name: &str, parent: Seq, source: Seq) -> Result<Vec<Link>> {
+    /// The links that the records which lack the parent `name` have been waiting for. A commit is
+    /// given them once, however many of its documents describe that parent.
+    pub fn awaited_links(&mut self, name: &str, parent: Seq, source: Seq) -> Result<Vec<Link>> {
+        if !self.supplied.insert(parent) {
+            return Ok(Vec::new());
+        }
         let fingerprint = self.parent_fingerprint(name);
-        let mut waiting = self.awaiting.get(&fingerprint).cloned().unwrap_or_default();
+        let mut waiting = self.awaiting.remove(&fingerprint).unwrap_or_default();
         let view = &self.admission.view;
         for (gap, control) in view.actions(Topic::Naming(Action::Gap, &fingerprint))? {
             if control.code == Some(GapCode::Dangling) && view.marks(gap)?.ending.is_none() {
@@ -79,6 +87,7 @@ impl Joiner<'_, '_, '_> {
     }
 
     /// Stages each link that is new, once, unless it would close a cycle with those before it.
+    /// It reads all that is staged, so a commit calls it once.
     pub fn link_all(&mut self, mut links: Vec<Link>) -> Result<()> {
         let (mut edges, mut children) = (HashSet::default(), SeqSet::default());
         for child in links.iter().map(|link| link.child).filter(|child| children.insert(*child)) {
@@ -86,13 +95,15 @@ impl Joiner<'_, '_, '_> {
         }
         links.retain(|link| edges.insert((link.child, link.parent)));
         let components = self.components(&links)?;
+        let mut allowance = SEARCHED_EDGES;
         for link in links {
             let id = self.admission.transaction.id(link.parent)?.to_owned();
             let is_beside = |seq: &Seq| components.get(seq) == components.get(&link.child);
-            match self.derives_from(link.parent, link.child, is_beside)? {
-                true if self.is_guess(&link) => {}
-                true => self.note_absent(link.child, &id, GapCode::Cycle)?,
-                false => self.link(&link, &id)?,
+            match self.derives_from(link.parent, link.child, is_beside, &mut allowance)? {
+                Some(false) => self.link(&link, &id)?,
+                _ if self.is_guess(&link) => {}
+                Some(true) => self.note_absent(link.child, &id, GapCode::Cycle)?,
+                None => return Err(too_tangled().into()),
             }
         }
         Ok(())
@@ -187,31 +198,43 @@ impl Joiner<'_, '_, '_> {
 
     /// Stated and late, committed and staged.
     fn parents(&self, seq: Seq) -> Result<Vec<Seq>> {
-        let mut parents = self.admission.stored_marks(seq)?.late_parents;
+        let mut parents = self.admission.stored_marks(seq)?.late_parents.clone();
         parents.extend(self.admission.transaction.entry(seq)?.links()?.parents());
         parents.extend(self.linked.get(&seq).into_iter().flatten());
         Ok(parents)
     }
 
-    /// Whether `record` derives from `ancestor` by way of records that are all `within`.
+    /// Whether `record` derives from `ancestor` by way of records that are all `within`; unknown
+    /// if that takes more edges than are left of `allowance`.
     fn derives_from(
         &self,
         record: Seq,
         ancestor: Seq,
         within: impl Fn(&Seq) -> bool,
-    ) -> Result<bool> {
+        allowance: &mut usize,
+    ) -> Result<Option<bool>> {
         let (mut waiting, mut seen) =
             (Vec::from_iter(Some(record).filter(&within)), SeqSet::default());
         while let Some(seq) = waiting.pop() {
             if seq == ancestor {
-                return Ok(true);
+                return Ok(Some(true));
             }
+            if *allowance == 0 {
+                return Ok(None);
+            }
+            let parents = self.parents(seq)?;
+            *allowance = allowance.saturating_sub(parents.len());
             waiting.extend(
-                self.parents(seq)?
-                    .into_iter()
-                    .filter(|parent| within(parent) && seen.insert(*parent)),
+                parents.into_iter().filter(|parent| within(parent) && seen.insert(*parent)),
             );
         }
-        Ok(false)
+        Ok(Some(false))
     }
+}
+
+fn too_tangled() -> Fault {
+    let why = format!(
+        "its late parents close so many cycles that finding them follows over {SEARCHED_EDGES} edges; import fewer at once"
+    );
+    Fault::new(Code::TooLarge, "", why)
 }

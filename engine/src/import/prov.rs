@@ -17,21 +17,25 @@ impl Ledger {
         let imports = input.read_each(|json| prov::read(json).map_err(|fault| vec![fault]));
         let imports = imports.map_err(|faults| self.refuse(faults))?;
         self.join(prov::ADAPTER, |joiner| {
-            let mut documents = input.documents.iter().zip(&imports);
-            documents.try_for_each(|(document, import)| join(joiner, document, import))
+            let mut links = Vec::new();
+            for (document, import) in input.documents.iter().zip(&imports) {
+                links.extend(join(joiner, document, import)?);
+            }
+            joiner.link_all(links)
         })
     }
 }
 
+/// Stages a document and its new entities, and gives the late parents that it brings.
 fn join(
     joiner: &mut Joiner<'_, '_, '_>,
     document: &Document<'_>,
     import: &Import<'_>,
-) -> Result<()> {
+) -> Result<Vec<Link>> {
     let id = joiner.document_id(document.json);
     if joiner.find(&id)?.is_some() {
         joiner.imported.duplicates += import.items.len() as u64 + 1;
-        return Ok(());
+        return Ok(Vec::new());
     }
     let (mut known, mut new) = (Vec::new(), Vec::new());
     for item in &import.items {
@@ -78,7 +82,7 @@ fn join(
             "{count} known already kept their first description, and gained any new parents"
         ));
     }
-    joiner.link_all(links)
+    Ok(links)
 }
 
 /// Appends an item whose parents have all been staged, save those that are nowhere or in a cycle.

@@ -1,8 +1,9 @@
 //! The rules of one record that need the ledger: its id, its parents and its producer's rights.
 
-use std::sync::Arc;
+use std::{rc::Rc, sync::Arc};
 
 use whyledger_ledger::{BodyBuffer, Entries, Entry, Parent, Sealed};
+use whyledger_query::Marks;
 use whyledger_schema::{
     Code, Control, Draft, Fault, GapCode, Hash, Kind, ProducerType, Receipt, Seq, Stated,
     Visibility,
@@ -13,6 +14,8 @@ use whyledger_schema::{
 use super::{Admission, NewGap};
 use crate::{Result, append::batch::SignedGroup, roster};
 
+/// Up to this many marks are read again faster than they are remembered.
+const FEW_MARKS: usize = 8;
 /// How far clocks may disagree before that is a gap.
 const CLOCK_TOLERANCE: Micros = 60 * SECOND;
 const PRODUCER: &str = "/provenance/producedBy";
@@ -121,17 +124,20 @@ impl Admission<'_, '_> {
     /// The new levels that `record` gives: to its target, and to all that would otherwise still show
     /// the target's body: imported documents, a document's records, and a frame's other versions.
     #[inline]
-    fn changed_levels(&self, record: &Sealed) -> Result<Vec<(Seq, Visibility)>> {
+    fn changed_levels(&mut self, record: &Sealed) -> Result<Vec<(Seq, Visibility)>> {
         let Some((_, level)) = record.level_change() else { return Ok(Vec::new()) };
         let target = self.parents[0].seq;
         let mut changed = vec![(target, level)];
         if target >= self.view.size() {
             return Ok(changed);
         }
-        let versions =
-            [self.view.other_versions(target)?, self.view.described_by(target)?].concat();
-        let documents = self.view.sources(&[&versions[..], &[target]].concat())?;
-        for source in versions.into_iter().chain(documents).filter(|other| *other != target) {
+        if !self.holders.contains_key(&target) {
+            let versions =
+                [self.view.other_versions(target)?, self.view.described_by(target)?].concat();
+            let documents = self.view.sources(&[&versions[..], &[target]].concat())?;
+            self.holders.insert(target, [versions, documents].concat());
+        }
+        for source in self.holders[&target].iter().copied().filter(|other| *other != target) {
             let is_lower = self.level(&self.transaction.entry(source)?)? < level;
             changed.extend(is_lower.then_some((source, level)));
         }
@@ -233,8 +239,16 @@ impl Admission<'_, '_> {
     }
 
     /// What committed records say of `seq`, which may itself be only staged.
-    pub fn stored_marks(&self, seq: Seq) -> Result<whyledger_query::Marks> {
-        Ok(if seq < self.view.size() { self.view.marks(seq)? } else { Default::default() })
+    pub fn stored_marks(&self, seq: Seq) -> Result<Rc<Marks>> {
+        if let Some(marks) = self.long_marks.borrow().get(&seq) {
+            return Ok(marks.clone());
+        }
+        let marks =
+            Rc::new(if seq < self.view.size() { self.view.marks(seq)? } else { Marks::default() });
+        self.long_marks
+            .borrow_mut()
+            .extend((marks.all.len() > FEW_MARKS).then(|| (seq, marks.clone())));
+        Ok(marks)
     }
 
     fn check_superseding(&self, record: &Sealed, old: &Entry<'_>) -> Result<Option<Fault>> {
@@ -277,7 +291,9 @@ impl Admission<'_, '_> {
     /// A late parent leaves the gap that it would have left had it come in time.
     pub fn check_late_parent(&mut self, target: Seq, parent: Seq) -> Result<()> {
         let (code, parent) = (GapCode::TimeInversion, self.transaction.entry(parent)?);
-        if !is_inverted(self.transaction.entry(target)?.header.produced_at, &parent) {
+        if !is_inverted(self.transaction.entry(target)?.header.produced_at, &parent)
+            || !self.inverted.insert(target)
+        {
             return Ok(());
         }
         let mut has_one = self
@@ -285,8 +301,8 @@ impl Admission<'_, '_> {
             .iter()
             .any(|gap| (gap.target, gap.code) == (target, code))
             || self.gaps.get(&target).is_some_and(|gaps| gaps.iter().any(|gap| gap.code == code));
-        for gap in self.stored_marks(target)?.gaps {
-            has_one |= self.view.control(gap)?.code == Some(code);
+        for gap in &self.stored_marks(target)?.gaps {
+            has_one |= self.view.control(*gap)?.code == Some(code);
         }
         let message = inversion(parent.header.id);
         self.unwritten_gaps.extend((!has_one).then_some(NewGap {

@@ -100,7 +100,13 @@ impl Catalog {
         run.add(keyer, event, seq);
         let had = match &before {
             None => Datasets::default(),
-            Some(before) if run.has_only_grown(before) => self.datasets_named(keyer, key, event)?,
+            Some(before) if run.has_only_grown(before) => {
+                let mut named = self.datasets_named(keyer, key, event)?;
+                if run.completed_at() != before.completed_at() {
+                    named.outputs = self.store.values(Table::Outputs, key)?;
+                }
+                named
+            }
             Some(_) => self.datasets(key)?,
         };
         let mut has = had.clone();

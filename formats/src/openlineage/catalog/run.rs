@@ -11,6 +11,8 @@ use crate::openlineage::{Event, Key, Keyer, State, answers::Evidence, keys::Sort
 /// With more datasets than this, a run that has not ended keeps its edges to itself, so that a
 /// streaming job's event costs what it adds and not what came before.
 const SHARED_DATASETS: usize = 64;
+/// With more events than this it goes on doing so after its end, since yet more may come.
+const SHARED_EVENTS: u64 = 64;
 
 /// What a run does to one of its outputs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode)]
@@ -100,10 +102,11 @@ impl Run {
 
     /// Whether its edges lead to the run itself, and not to shapes.
     pub(super) fn has_own_edges(&self) -> bool {
-        self.end.is_none() && self.counts.iter().sum::<usize>() > SHARED_DATASETS
+        let may_grow = self.end.is_none() || self.events > SHARED_EVENTS;
+        may_grow && self.counts.iter().sum::<usize>() > SHARED_DATASETS
     }
 
-    /// Whether the rows of the datasets that it had `before` stay as they are.
+    /// Whether the rows of the datasets that it had `before` stay as they are, but for when it completed.
     pub(super) fn has_only_grown(&self, before: &Self) -> bool {
         before.has_own_edges() && self.has_own_edges() && self.begin() == before.begin()
     }

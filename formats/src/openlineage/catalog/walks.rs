@@ -63,8 +63,9 @@ impl Questions<'_> {
         if key[0] != Sort::Run as u8 {
             return Ok(vec![self.catalog.store.get(&row(Table::Shapes, &[key]))?.ok_or(Damaged)?]);
         }
-        let mut shapes = self.catalog.run(key)?.shapes(&self.catalog.datasets(key)?);
-        shapes.iter_mut().for_each(|shape| shape.counts[Evidence::Unfinished as usize] = 1);
+        let run = self.catalog.run(key)?;
+        let mut shapes = run.shapes(&self.catalog.datasets(key)?);
+        shapes.iter_mut().for_each(|shape| shape.counts[run.evidence() as usize] = 1);
         Ok(shapes)
     }
 

@@ -27,6 +27,24 @@ fn chain_of_tables() -> Shell {
 }
 
 #[test]
+fn a_run_that_goes_on_reporting_after_its_end_keeps_all_its_edges() {
+    let (shell, dataset) =
+        (Shell::new(), |name: String| json!([{"namespace": "db", "name": name}]));
+    let event = |n: usize| {
+        json!({"eventType": "COMPLETE", "eventTime": format!("2026-03-01T12:00:00.{n:03}Z"),
+            "run": {"runId": "0195518e-0000-7000-8000-000000000001"}, "job": {"namespace": "n", "name": "j"},
+            "inputs": dataset(format!("in{n}")), "outputs": dataset(format!("out{}", n.min(1)))})
+    };
+    shell.write("events", Value::from_iter((0..100).map(event)).to_string());
+    shell.text("import events");
+    let upstream = shell.json("dataset upstream --namespace db --name out0");
+    assert_eq!(upstream["datasets"].as_array().unwrap().len(), 100);
+    assert_eq!(upstream["jobs"][0]["evidence"], "complete");
+    let versions = shell.json("dataset versions --namespace db --name out0")["versions"].take();
+    assert_eq!((versions.as_array().unwrap().len(), &versions[0]["current"]), (1, &json!(true)));
+}
+
+#[test]
 fn a_catalog_that_is_missing_damaged_or_another_ledgers_is_built_anew() {
     let (shell, other) = (chain_of_tables(), chain_of_tables());
     let expected = shell.json(UPSTREAM);

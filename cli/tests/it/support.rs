@@ -16,6 +16,11 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
+/// Whether the slow tests are asked for.
+pub fn is_long() -> bool {
+    std::env::var_os("WHYLEDGER_LONG").is_some()
+}
+
 pub fn record(id: &str, parents: &[&str]) -> Value {
     json!({"id": id, "value": format!("value of {id}"), "confidence": 0.5, "provenance": {
         "producedBy": "tool:test", "producedAt": "2026-03-01T12:00:00Z", "rationale": "A test", "derivedFrom": parents}})
@@ -69,8 +74,15 @@ impl Shell {
 
     /// `arguments` are split at spaces.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(BINARY);
+        self.command_under(&[], arguments)
+    }
+
+    /// As [`command`](Self::command), started by another program.
+    pub fn command_under(&self, starter: &[&str], arguments: &str) -> Command {
+        let words = [starter, &[BINARY]].concat();
+        let mut command = Command::new(words[0]);
         command
+            .args(&words[1..])
             .args(arguments.split_whitespace())
             .current_dir(&self.0)
             .env_clear()

@@ -8,7 +8,7 @@ use std::{
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-const SMALL_BYTES: usize = 4 << 20;
+const SMALL_BYTES: usize = 1 << 20;
 
 /// `input` as UTF-8: a byte-order mark is dropped, and UTF-16 that has one is converted.
 pub(crate) fn utf8(input: impl Read) -> impl Read {
@@ -22,7 +22,7 @@ pub fn read_text(input: impl Read) -> io::Result<String> {
         let why = format!("a checkpoint or a key has at most {} MiB", SMALL_BYTES >> 20);
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, why));
     }
-    Ok(text.replace("\r\n", "\n").trim().to_owned() + "\n")
+    Ok(text.trim().lines().flat_map(|line| [line.trim_end(), "\n"]).collect())
 }
 
 /// As [`utf8`], for input that is already in memory and is seldom anything but UTF-8.

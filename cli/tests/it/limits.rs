@@ -169,7 +169,7 @@ fn a_line_sent_to_a_provider() {
 
 #[test]
 fn a_checkpoint_without_end() {
-    assert_names(refusal("verify --checkpoint -", 256, endless("", "x")), "4 MiB");
+    assert_names(refusal("verify --checkpoint -", 256, endless("", "x")), "1 MiB");
 }
 
 #[test]

@@ -93,3 +93,11 @@ fn a_gzipped_file_in_a_folder_is_not_left_out_unseen() {
     let (code, report) = shell.outcome("import events");
     assert_eq!((code, &report["faults"][0]["file"]), (1, &json!("events/monday.jsonl.gz")));
 }
+
+#[test]
+fn a_checkpoint_that_was_pasted_with_trailing_spaces_is_read() {
+    let shell = Shell::new();
+    shell.append(chain("r", 1));
+    shell.write("pasted", shell.text("checkpoint").replace('\n', " \t\r\n"));
+    assert_eq!(shell.json("verify --checkpoint pasted")["ok"], true);
+}

@@ -168,6 +168,11 @@ pub struct Salvage {
 
 impl Salvage {
     pub fn run(self, context: &mut Context) -> Result<Answer> {
+        if files::is_standard_stream(&self.output) {
+            return Err(Error::Invalid(
+                "standard output has the report, so -o must name a file".into(),
+            ));
+        }
         context.options().check_outside(&self.output)?;
         let mut file = Destination::create(&self.output)?;
         let report = context

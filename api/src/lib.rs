@@ -22,5 +22,5 @@ mod server;
 mod witness;
 
 pub use problem::Problem;
-pub use server::{Server, Settings};
+pub use server::{Server, Settings, prepare_tls};
 pub use witness::Witness;

@@ -32,7 +32,7 @@ use tokio_rustls::{
     TlsAcceptor,
     rustls::{
         ServerConfig,
-        crypto::ring,
+        crypto::{CryptoProvider, ring},
         pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
     },
 };
@@ -92,10 +92,19 @@ pub struct Server {
     sessions: Sessions,
 }
 
+/// Gives TLS clients in this process their cryptography, unless they have some.
+pub fn prepare_tls() {
+    provider().install_default().ok();
+}
+
 #[allow(
     deprecated,
     reason = "ring has no post-quantum key exchange, but builds quickly with a C compiler alone"
 )]
+fn provider() -> CryptoProvider {
+    ring::default_provider()
+}
+
 fn acceptor(certificate: &Path, key: &Path) -> Result<TlsAcceptor> {
     let unusable = |path: &Path, why: &dyn std::fmt::Display| {
         Error::Invalid(format!("{}: {why}", path.display()))
@@ -104,7 +113,7 @@ fn acceptor(certificate: &Path, key: &Path) -> Result<TlsAcceptor> {
         .and_then(Iterator::collect)
         .map_err(|error| unusable(certificate, &error))?;
     let key = PrivateKeyDer::from_pem_file(key).map_err(|error| unusable(key, &error))?;
-    let builder = ServerConfig::builder_with_provider(ring::default_provider().into())
+    let builder = ServerConfig::builder_with_provider(provider().into())
         .with_safe_default_protocol_versions();
     let config = builder
         .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))

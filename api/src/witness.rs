@@ -51,6 +51,7 @@ struct Standing {
 impl Witness {
     /// Runs until the server stops. Nothing waits for the thread, which may be in a slow request.
     pub(crate) fn start(self, orgs: Arc<Orgs>) -> std::io::Result<()> {
+        crate::prepare_tls();
         let config = ureq::Agent::config_builder()
             .timeout_global(Some(TIMEOUT))
             .http_status_as_error(false)

@@ -142,6 +142,7 @@ impl Shell {
         let mut process = command.spawn().unwrap();
         let line = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         let announced: Value = serde_json::from_str(&line).unwrap();
+        whyledger_api::prepare_tls();
         let agent = ureq::Agent::config_builder()
             .max_redirects(0)
             .http_status_as_error(false)

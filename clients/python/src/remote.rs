@@ -47,6 +47,7 @@ impl Remote {
                 "a server's URL starts with http:// or https://, and has no password".into(),
             ));
         }
+        whyledger_api::prepare_tls();
         let mut tls = TlsConfig::builder();
         if let Some(path) = &address.ca_file {
             let pem = fs::read(path).map_err(|error| whyledger_cli::files::named(path, error))?;

@@ -123,6 +123,7 @@ fn operation(route: &Route, generator: &mut SchemaGenerator) -> Value {
         Takes::File(media_type) => {
             json!({"required": true, "content": {media_type: {"schema": {"type": if media_type == JSON { "object" } else { "string" }}}}})
         }
+        Takes::Batch => json!({"required": true, "content": {JSON: {"schema": {"type": "array"}}}}),
         Takes::Records => {
             let (signal, signature) = (
                 generator.subschema_for::<Signal>(),

@@ -48,6 +48,8 @@ pub(crate) enum Takes {
     /// A browser's form: for a GET in the query string, and for a POST as the body.
     Form,
     Records,
+    /// A JSON array, whose faulty elements are reported in the answer.
+    Batch,
     /// A file of this media type.
     File(&'static str),
 }

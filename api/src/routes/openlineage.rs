@@ -65,7 +65,7 @@ pub(super) fn routes() -> Vec<Route> {
             "Take an array of OpenLineage events, and report any that are refused",
             Blocking(|call, out| out.json(&call.ledger.receive_events(&call.body)?)),
         )
-        .takes(Takes::File(JSON))
+        .takes(Takes::Batch)
         .gives::<BatchReport>(),
         walk("/v1/dataset/upstream", "The datasets and jobs that feed a dataset", |call, out| {
             dataset(Upstream, call, out)

@@ -1251,7 +1251,7 @@ export type webhooks = Record<string, never>;
 export interface components {
 	schemas: {
 		/** What the ledger did, in an audit or link record of its own. */
-		Action: "ledger.create" | "ledger.gap" | "ledger.acknowledge" | "ledger.link" | "ledger.token.create" | "ledger.token.revoke" | "ledger.roster.add" | "ledger.roster.remove" | "ledger.keys" | "ledger.producer-key.add" | "ledger.producer-key.revoke" | "ledger.signature" | "ledger.read" | "ledger.export" | "ledger.erase" | "ledger.hold" | "ledger.release" | "ledger.retention" | "ledger.owner" | "ledger.resolution.on" | "ledger.resolution.off" | "ledger.describe" | "ledger.cgp.trust" | "ledger.cgp.revoke" | "ledger.cgp.serve";
+		Action: "ledger.create" | "ledger.gap" | "ledger.acknowledge" | "ledger.link" | "ledger.token.create" | "ledger.token.revoke" | "ledger.roster.add" | "ledger.roster.remove" | "ledger.keys" | "ledger.producer-key.add" | "ledger.producer-key.revoke" | "ledger.signature" | "ledger.read" | "ledger.export" | "ledger.erase" | "ledger.hold" | "ledger.release" | "ledger.restrict" | "ledger.retention" | "ledger.owner" | "ledger.resolution.on" | "ledger.resolution.off" | "ledger.describe" | "ledger.cgp.trust" | "ledger.cgp.revoke" | "ledger.cgp.serve";
 		/** A provider's key, and how many of a bundle's frames it was shown to have signed. */
 		Attestor: {
 			/** The frames whose signature held. */

@@ -10,7 +10,7 @@ use whyledger_formats::{
     openlineage::{self, ADAPTER, Event},
 };
 use whyledger_ledger::{Sealed, Sealer};
-use whyledger_schema::{Author, Fault, Seq, Visibility, json, limits, time::Micros};
+use whyledger_schema::{Author, Code, Fault, Seq, Visibility, json, limits, time::Micros};
 
 use super::{
     catalogs::{Slot, UNSAVED_ROWS},
@@ -99,7 +99,12 @@ impl Ledger {
         self.require(Right::Append)?;
         let (bytes, mut sealer) = (import::read(json)?, Sealer::new(self.origin()));
         let values = import::as_text(&bytes)
-            .and_then(json::values)
+            .and_then(|text| match json::values(text)? {
+                values if text.trim_start_matches('\u{feff}').trim_start().starts_with('[') => {
+                    Ok(values)
+                }
+                _ => Err(Fault::new(Code::WrongType, "", "expected an array of events")),
+            })
             .map_err(|fault| self.refuse(vec![fault]))?;
         let (mut events, mut faults, mut failed_events) = (Vec::new(), Vec::new(), Vec::new());
         for (index, (_, json)) in values.iter().enumerate() {

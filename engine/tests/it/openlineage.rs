@@ -365,6 +365,10 @@ fn an_event_that_cannot_be_placed_is_refused_by_its_place() {
         ("partial_success", 1, vec![0, 2])
     );
     assert_eq!(ledger.gaps(&GapFilter::default()).unwrap().gaps.len(), 6);
+    assert_eq!(ledger.receive_events(b"[]").unwrap().status, "success");
+    for no_array in ["", "{}"] {
+        assert_eq!(refusal(ledger.receive_events(no_array.as_bytes())), [Code::WrongType]);
+    }
 
     let grant = Grant { producers: vec!["tool:ns/job".into()], ..Grant::new(Role::Writer, None) };
     let confined = ledger.authenticate(&ledger.create_token(grant).unwrap().token).unwrap();

@@ -2,102 +2,188 @@
 
 use std::{
     fs::{self, File},
-    os::unix::fs::FileExt,
+    os::unix::fs::{FileExt, MetadataExt},
     path::Path,
 };
 
+use tokio::runtime::Runtime;
+use tokio_postgres::Client;
 use whyledger::{Ledger, StreamOptions};
 
 use crate::{
     Result, Setup,
-    report::{Unit, medians, row, time},
+    outside::Outside::{self, Immudb, Ladybug, Tessera},
+    postgres::{self, APPEND, INDEXES, Postgres, TABLES},
+    report::{UNABLE, Unit, medians, row, rows, time},
     sqlite::Database,
     workload::lines,
 };
 
+const PEERS: [&str; 5] = ["SQLite", "PostgreSQL", "Tessera", "immudb", "Ladybug"];
 const SINGLES: usize = 10_000;
+/// The outside peers take many times as long over each.
+const OUTSIDE_SINGLES: usize = 1000;
 
+/// The workload in whyledger and its peers. The outside ones have it in their folders.
+pub struct Loaded {
+    pub ledger: Ledger,
+    pub sqlite: Database,
+    pub postgres: Session,
+}
+
+/// A connection to a server of its own.
+pub struct Session {
+    pub client: Client,
+    pub runtime: Runtime,
+    _server: Postgres,
+}
+
+impl Session {
+    fn start(setup: &Setup) -> Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+        let server = Postgres::start(&setup.arguments.folder)?;
+        Ok(Self { client: runtime.block_on(server.connect())?, runtime, _server: server })
+    }
+
+    fn execute(&self, sql: &str) -> Result {
+        Ok(self.runtime.block_on(self.client.batch_execute(sql))?)
+    }
+
+    fn empty(&self) -> Result {
+        self.execute(&format!(
+            "DROP TABLE IF EXISTS records, edges; {TABLES}; {INDEXES}; CHECKPOINT"
+        ))
+    }
+
+    fn size_bytes(&self) -> Result<u64> {
+        let sql = "SELECT pg_total_relation_size('records') + pg_total_relation_size('edges')";
+        Ok(self.runtime.block_on(self.client.query_one(sql, &[]))?.get::<_, i64>(0) as u64)
+    }
+}
+
+/// A file counts for its length, or for its blocks if it has holes.
 fn size_bytes(path: &Path) -> Result<u64> {
     if path.is_dir() {
         fs::read_dir(path)?.map(|entry| size_bytes(&entry?.path())).sum()
     } else {
-        Ok(fs::metadata(path)?.len())
+        Ok(fs::metadata(path).map(|file| file.len().min(512 * file.blocks()))?)
     }
 }
 
-/// An empty folder, with nothing of the last round still being written to the disk.
-fn fresh(setup: &Setup, name: &str) -> Result<std::path::PathBuf> {
-    let folder = setup.path(name);
-    if folder.exists() {
-        fs::remove_dir_all(&folder)?;
-    }
-    fs::create_dir(&folder)?;
-    std::process::Command::new("sync").status()?;
-    Ok(folder)
+/// Loads the workload into a new ledger. Closing is timed too: it waits for the index's merges and
+/// signs a checkpoint.
+pub fn load(setup: &Setup) -> Result<f64> {
+    let (folder, batch_records) = (setup.fresh("ledger")?, setup.arguments.batch);
+    let ledger = Ledger::open(&folder)?;
+    time(setup.workload.records, || {
+        let input = Ok((String::new(), &setup.workload.ndjson[..]));
+        ledger.append_stream([input], StreamOptions { batch_records }, drop)?;
+        Ok(ledger.close()?)
+    })
 }
 
-/// Loads the workload into both, and leaves them loaded.
-pub fn batched(setup: &Setup) -> Result<(Ledger, Database)> {
-    let (workload, batch_records, mut database) = (&setup.workload, setup.arguments.batch, None);
+fn outside(
+    setup: &Setup,
+    peer: Outside,
+    (ndjson, file): (&[u8], &Path),
+    batch: usize,
+) -> Result<f64> {
+    // ext4 makes files slowly just after many were deleted, and Tessera makes thousands.
+    if matches!(peer, Tessera) && setup.path(peer.name()).exists() {
+        fs::rename(setup.path(peer.name()), tempfile::tempdir_in(&setup.folder)?.keep())?;
+    }
+    setup.fresh(peer.name())?;
+    match peer.can_hold(ndjson) {
+        true => peer.run(setup, ("append", file, batch), peer.contents(ndjson)),
+        false => Ok(UNABLE),
+    }
+}
+
+pub fn batched(setup: &Setup) -> Result<Loaded> {
+    let (workload, batch, mut sqlite) = (&setup.workload, setup.arguments.batch, None);
+    let (postgres, parsed) = (Session::start(setup)?, postgres::rows(&workload.ndjson)?);
+    let outside = |peer| outside(setup, peer, (&workload.ndjson, &setup.workload_file()), batch);
     let figures = medians(setup.arguments.rounds, |_| {
-        let folder = fresh(setup, "ledger")?;
-        // Closing is timed too: it waits for the index's merges and signs a checkpoint.
-        let ours = time(workload.records, || {
-            let ledger = Ledger::open(&folder)?;
-            ledger.append_stream(
-                [Ok((String::new(), &workload.ndjson[..]))],
-                StreamOptions { batch_records },
-                drop,
-            )?;
-            Ok(ledger.close()?)
-        })?;
-        database = None;
-        let database =
-            database.insert(Database::create(&fresh(setup, "sqlite")?.join("ledger.db"))?);
-        Ok([
-            ours,
-            time(workload.records, || database.append_stream(&workload.ndjson, batch_records))?,
-        ])
+        let ours = load(setup)?;
+        sqlite = None;
+        let sqlite = sqlite.insert(Database::create(&setup.fresh("sqlite")?.join("ledger.db"))?);
+        let on_sqlite = time(workload.records, || sqlite.append_stream(&workload.ndjson, batch))?;
+        postgres.empty()?;
+        let copy = |rows| postgres.runtime.block_on(postgres::copy(&postgres.client, rows));
+        let on_postgres = time(workload.records, || parsed.chunks(batch).try_for_each(copy))?;
+        ["VACUUM (FREEZE, ANALYZE)", "CHECKPOINT"]
+            .into_iter()
+            .try_for_each(|sql| postgres.execute(sql))?;
+        Ok([ours, on_sqlite, on_postgres, outside(Tessera)?, outside(Immudb)?, outside(Ladybug)?])
     })?;
-    row(&format!("Append, {batch_records} records to a sync"), Unit::Rate, "SQLite", figures);
+    rows(&format!("Append, {batch} records to a sync"), Unit::Rate, &PEERS, &figures);
 
-    let database = database.ok_or("no round ran")?;
-    database.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
+    let sqlite = sqlite.ok_or("no round ran")?;
+    sqlite.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
+    let of = |name| size_bytes(&setup.path(name));
     let sizes = [
-        size_bytes(&setup.path("ledger"))?,
-        size_bytes(&setup.path("sqlite"))?,
+        of("ledger")?,
         workload.ndjson.len() as u64,
+        of("sqlite")?,
+        postgres.size_bytes()?,
+        of(Ladybug.name())?,
     ];
-    let [ours, theirs, input] = sizes.map(|bytes| bytes as f64 / workload.records as f64);
-    row("Disk per record, index included", Unit::Bytes, "SQLite", [ours, theirs]);
-    row("The same", Unit::Bytes, "The input", [ours, input]);
-    Ok((Ledger::open(setup.path("ledger"))?, database))
+    let sizes = sizes.map(|bytes| bytes as f64 / workload.records as f64);
+    rows(
+        "Disk per record, index included",
+        Unit::Bytes,
+        &["The input", "SQLite", "PostgreSQL", "Ladybug"],
+        &sizes,
+    );
+    Ok(Loaded { ledger: Ledger::open(setup.path("ledger"))?, sqlite, postgres })
+}
+
+/// Writes and syncs each record in a file that is there already.
+fn bare(path: &Path, records: &[&str]) -> Result<f64> {
+    let (file, mut offset) = (File::create(path)?, 0);
+    let pages = records.iter().map(|json| json.len() as u64).sum::<u64>().div_ceil(4096);
+    (0..pages).try_for_each(|page| file.write_all_at(&[0; 4096], page * 4096))?;
+    file.sync_all()?;
+    time(records.len(), || {
+        records.iter().try_for_each(|json| {
+            file.write_all_at(json.as_bytes(), offset)?;
+            offset += json.len() as u64;
+            Ok(file.sync_data()?)
+        })
+    })
 }
 
 pub fn singles(setup: &Setup) -> Result {
     let records: Vec<_> = lines(&setup.workload.ndjson).take(SINGLES).collect();
-    let [ours, theirs, bare] = medians(setup.arguments.rounds, |_| {
-        let folder = fresh(setup, "singles")?;
-        let (ledger, mut database) =
+    let (few, file) =
+        (records[..OUTSIDE_SINGLES.min(records.len())].join("\n"), setup.path("few.ndjson"));
+    fs::write(&file, &few)?;
+    let (postgres, outside) =
+        (Session::start(setup)?, |peer| outside(setup, peer, (few.as_bytes(), &file), 1));
+    let each = |append: &mut dyn FnMut(&str) -> Result| {
+        time(records.len(), || records.iter().try_for_each(|json| append(json)))
+    };
+    let [figures @ .., bare] = medians(setup.arguments.rounds, |_| {
+        postgres.empty()?;
+        let (folder, Session { client, runtime, .. }) = (setup.fresh("singles")?, &postgres);
+        let (ledger, mut sqlite) =
             (Ledger::open(&folder)?, Database::create(&folder.join("ledger.db"))?);
-        let (file, mut offset) = (File::create(folder.join("bare"))?, 0);
-        (0..records.len() as u64 / 4)
-            .try_for_each(|page| file.write_all_at(&[0; 4096], page * 4096))?;
-        file.sync_all()?;
-        let mut write_and_sync = |json: &&str| {
-            file.write_all_at(json.as_bytes(), offset)?;
-            offset += json.len() as u64;
-            Ok(file.sync_data()?)
-        };
+        let append = runtime.block_on(client.prepare(APPEND))?;
+        let (ours, bare) = (
+            each(&mut |json| Ok(ledger.append_json(json).map(drop)?))?,
+            bare(&folder.join("bare"), &records)?,
+        );
         Ok([
-            time(records.len(), || {
-                Ok(records.iter().try_for_each(|json| ledger.append_json(json).map(drop))?)
-            })?,
-            time(records.len(), || records.iter().try_for_each(|json| database.append_one(json)))?,
-            time(records.len(), || records.iter().try_for_each(&mut write_and_sync))?,
+            ours,
+            each(&mut |json| sqlite.append_one(json))?,
+            each(&mut |json| runtime.block_on(postgres::append_one(client, &append, json)))?,
+            outside(Tessera)?,
+            outside(Immudb)?,
+            outside(Ladybug)?,
+            bare,
         ])
     })?;
-    row("Append, one record to a sync", Unit::Latency, "SQLite", [ours, theirs]);
-    row("The same", Unit::Latency, "A bare write and sync", [ours, bare]);
+    rows("Append, one record to a sync", Unit::Latency, &PEERS, &figures);
+    row("The same", Unit::Latency, "A bare write and sync", [figures[0], bare]);
     Ok(())
 }

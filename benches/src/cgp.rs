@@ -81,7 +81,7 @@ fn expect_proofs(ledger: &Ledger, imported: &Imported, frames: &[ContextFrame]) 
 
 /// The seconds for the import into a new ledger, sync included, and for the crate's root.
 fn measure(arguments: &Arguments, count: usize) -> Result<[f64; 2]> {
-    let (frames, envelope) = signed_result(count, arguments.seed)?;
+    let (frames, envelope) = signed_result(count, arguments.recipe.seed)?;
     let key: String = public_key_for(&SEED).iter().map(|byte| format!("{byte:02x}")).collect();
     medians(arguments.rounds, |_| {
         let folder = tempfile::tempdir_in(&arguments.folder)?;

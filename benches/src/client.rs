@@ -24,9 +24,7 @@ pub struct Server {
 impl Server {
     /// Serves `ledger`, whose data folder has this name.
     pub fn whyledger(setup: &Setup, folder: &str, ledger: &Ledger, role: Role) -> Result<Self> {
-        let mut place = Command::new(&setup.arguments.binary);
-        place.arg("--data").arg(setup.path(folder));
-        Self::start(place, ledger, role)
+        Self::start(setup.command(folder), ledger, role)
     }
 
     /// `command` has the options that say where `ledger` is.

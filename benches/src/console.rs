@@ -25,7 +25,7 @@ fn record(id: &str, kind: &str, by: &str, parents: &[&str], details: Value) -> S
 
 fn fill(setup: &Setup, ledger: &Ledger) -> Result {
     let (decisions, random) =
-        (setup.workload.sample(OUTCOMES, 400), &mut Rng::with_seed(setup.arguments.seed));
+        (setup.workload.sample(OUTCOMES, 400), &mut Rng::with_seed(setup.arguments.recipe.seed));
     let steps: Vec<_> = (0..CHAIN).map(|number| format!("step-{number}")).collect();
     let steps: Vec<_> = steps.iter().map(String::as_str).collect();
     let trace = json!({"sessionId": "s", "ruleTrace": [{"rule": "r", "result": "pass"}]});
@@ -53,7 +53,7 @@ fn fill(setup: &Setup, ledger: &Ledger) -> Result {
     let runs =
         (0..8 * 20 * 10).flat_map(|run| run_events(random, run % 8, 1 + run / 8 % 20, run / 160));
     ledger.import(runs.collect::<String>().as_bytes(), Format::OpenLineage)?;
-    let frames = cgp::signed_result(1000, setup.arguments.seed)?.1;
+    let frames = cgp::signed_result(1000, setup.arguments.recipe.seed)?.1;
     ledger.import(
         &frames[..],
         ImportOptions { provider: Some("docs".into()), ..Format::Cgp.into() },

@@ -1,18 +1,19 @@
 //! `whyledger serve` beside PostgreSQL, on loopback. One client thread drives the same number of
 //! connections to each, and each connection has one request in flight.
 
+use std::{fs, process::Stdio};
+
 use futures_util::future::try_join_all;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 use tokio_postgres::{Client, Row, Statement};
-use whyledger::{Ledger, Role};
+use whyledger::{Direction, Ledger, Role};
 
 use crate::{
     Result, Setup,
     client::{Connection, Server, load},
-    postgres::{APPEND, Postgres, WHY},
-    report::{Unit, expect_same, medians, row},
-    workload::{Generator, Parsed, lines},
+    postgres::{APPEND, Postgres, append_one, walk},
+    report::{self, Unit, expect_same, medians, row},
+    workload::{Generator, Recipe, Workload, lines},
 };
 
 const READERS: usize = 16;
@@ -28,36 +29,15 @@ struct Session {
 impl Session {
     async fn open(postgres: &Postgres) -> Result<Self> {
         let client = postgres.connect().await?;
-        Ok(Self { why: client.prepare(WHY).await?, append: client.prepare(APPEND).await?, client })
+        Ok(Self {
+            why: client.prepare(&walk(Direction::Up, "json")).await?,
+            append: client.prepare(APPEND).await?,
+            client,
+        })
     }
 
     async fn why(&self, id: &str) -> Result<Vec<Row>> {
         Ok(self.client.query(&self.why, &[&id]).await?)
-    }
-
-    async fn append(&self, json: &str) -> Result {
-        let Parsed { id, kind, provenance: from } = serde_json::from_str(json)?;
-        let hash = &Sha256::digest(json)[..];
-        let edges = self
-            .client
-            .execute(
-                &self.append,
-                &[
-                    &id,
-                    &kind,
-                    &from.produced_by,
-                    &from.produced_at,
-                    &hash,
-                    &json,
-                    &from.derived_from,
-                ],
-            )
-            .await?;
-        if edges == from.derived_from.len() as u64 {
-            Ok(())
-        } else {
-            Err("a parent is missing".into())
-        }
     }
 }
 
@@ -124,7 +104,7 @@ pub fn run(setup: &Setup, ledger: &Ledger) -> Result {
 
     let figures = medians(setup.arguments.rounds, |round| {
         let mut generator =
-            Generator::new(!setup.arguments.seed - round as u64, setup.workload.records);
+            Generator::new(!setup.arguments.recipe.seed - round as u64, setup.workload.records);
         for pair in setup
             .workload
             .sample(2 * REQUESTS, 300 + round as u64)
@@ -144,10 +124,44 @@ pub fn run(setup: &Setup, ledger: &Ledger) -> Result {
         };
         let [a, b] = runtime.block_on(load(&mut connect(WRITERS)?, &records, post))?;
         let [c, d] = runtime.block_on(load(&mut sessions, &records, async |session, json| {
-            session.append(json).await
+            append_one(&session.client, &session.append, json).await
         }))?;
         Ok([a, b, c, d])
     })?;
     rows(&format!("Single-record appends over HTTP, {WRITERS} clients"), figures);
+    drop((sessions, postgres));
+
+    for readers in [READERS, 1] {
+        let figures = medians(setup.arguments.rounds, |round| {
+            let seed = setup.arguments.recipe.seed + (1000 * readers + round) as u64;
+            let (sample, file) =
+                (setup.workload.sample(REQUESTS / 4, seed), setup.path("more.ndjson"));
+            let ids = Vec::from_iter(sample.into_iter().map(|decision| &*decision.id));
+            fs::write(&file, Workload::generate(Recipe { seed, ..setup.arguments.recipe }).ndjson)?;
+            let mut connections = connect(readers)?;
+            let mut p99 = || {
+                let ask = async |connection: &mut Connection<'_>, id: &str| {
+                    connection.get(&why(id)).await.map(drop)
+                };
+                runtime.block_on(load(&mut connections, &ids, ask)).map(|figures| figures[1])
+            };
+            let idle = p99()?;
+            let mut during_import = |folder| {
+                let mut import =
+                    setup.command(folder).arg("append").arg(&file).stdout(Stdio::null()).spawn()?;
+                let (busy, has_ended) = (p99()?, import.try_wait()?.is_some());
+                import.wait()?;
+                if has_ended {
+                    Err("the import ended before the readers".into())
+                } else {
+                    Result::Ok(busy)
+                }
+            };
+            setup.fresh("other")?;
+            Ok([during_import("ledger")?, idle, during_import("other")?])
+        })?;
+        let task = format!("Why over HTTP during an import, p99, clients: {readers}");
+        report::rows(&task, Unit::Latency, &["No import", "An import elsewhere"], &figures);
+    }
     Ok(())
 }

@@ -8,29 +8,40 @@ mod console;
 mod http;
 mod node;
 mod openlineage;
+mod outside;
 mod postgres;
+mod proofs;
 mod python;
 mod queries;
 mod report;
+mod scale;
 mod sqlite;
 mod telemetry;
 mod trails;
+mod walks;
 mod workload;
 
-use std::path::PathBuf;
+use std::{fs, path::PathBuf, process::Command};
 
 use clap::{Parser, ValueEnum};
+use whyledger::Ledger;
 
-use crate::workload::Workload;
+use crate::workload::{Recipe, Shape, Workload};
+
+/// The command's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Part {
+    /// Appends, disk, walks and proofs, beside every peer
+    Peers,
     /// One record to a sync
     Singles,
-    /// Walks, searches and gaps
-    Queries,
+    /// Searches and gaps
+    Searches,
     /// Export and verification
     Trails,
     /// The server beside PostgreSQL
@@ -47,18 +58,19 @@ enum Part {
     Python,
     /// A node on PostgreSQL beside COPY, and beside local files
     Node,
+    /// Ten times the records
+    Scale,
+    /// Beside every peer again, on other shapes and sizes
+    Shapes,
 }
 
-#[derive(Parser)]
+#[derive(Clone, Parser)]
 struct Arguments {
-    /// About how many records to generate
-    #[arg(long, default_value_t = 1_000_000)]
-    records: usize,
+    #[command(flatten)]
+    recipe: Recipe,
     /// Records to a sync, when loading
     #[arg(long, default_value_t = 1000)]
     batch: usize,
-    #[arg(long, default_value_t = 1)]
-    seed: u64,
     /// How often each side is timed, in turn; the median counts
     #[arg(long, default_value_t = 5)]
     rounds: usize,
@@ -71,6 +83,9 @@ struct Arguments {
     /// A Python that has the packages of benches/peers/requirements.txt
     #[arg(long)]
     python: PathBuf,
+    /// The build of benches/peers/logs
+    #[arg(long)]
+    logs: PathBuf,
     /// The jar of marquez-api
     #[arg(long)]
     marquez: PathBuf,
@@ -90,61 +105,100 @@ struct Setup {
 }
 
 impl Setup {
+    fn new(arguments: &Arguments, recipe: Recipe) -> Result<Self> {
+        let workload = Workload::generate(recipe);
+        println!(
+            "\n{} records of {} bytes, {:?}, {} ids, seed {}\n",
+            workload.records,
+            workload.ndjson.len() / workload.records,
+            recipe.shape,
+            if recipe.ordered_ids { "ordered" } else { "random" },
+            recipe.seed,
+        );
+        report::header();
+        let folder = tempfile::tempdir_in(&arguments.folder)?;
+        let setup = Self { arguments: Arguments { recipe, ..arguments.clone() }, workload, folder };
+        fs::write(setup.workload_file(), &setup.workload.ndjson)?;
+        Ok(setup)
+    }
+
     fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
+
+    /// The whyledger command, on the data folder of this name.
+    fn command(&self, folder: &str) -> Command {
+        let mut command = Command::new(&self.arguments.binary);
+        command.arg("--data").arg(self.path(folder));
+        command
+    }
+
+    fn workload_file(&self) -> PathBuf {
+        self.path("workload.ndjson")
+    }
+
+    /// An empty folder, with nothing of the last round still being written to the disk.
+    fn fresh(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.path(name);
+        if folder.exists() {
+            fs::remove_dir_all(&folder)?;
+        }
+        fs::create_dir(&folder)?;
+        Command::new("sync").status()?;
+        Ok(folder)
+    }
+}
+
+fn other_shapes(usual: Recipe) -> [Recipe; 7] {
+    let with_bodies = |size_bytes: usize| Recipe {
+        records: usual.records * 400 / size_bytes,
+        body_bytes: Some(size_bytes),
+        ..usual
+    };
+    [
+        Recipe { records: 1000, ..usual },
+        Recipe { ordered_ids: true, ..usual },
+        Recipe { shape: Shape::Chain, ..usual },
+        Recipe { shape: Shape::Fan, ..usual },
+        Recipe { shape: Shape::Layers, records: usual.records / 5, ..usual },
+        with_bodies(4000),
+        with_bodies(1_000_000),
+    ]
+}
+
+fn beside_peers(setup: &Setup) -> Result {
+    let loaded = appends::batched(setup)?;
+    walks::run(setup, &loaded)?;
+    proofs::run(setup, &loaded.ledger)
 }
 
 fn main() -> Result {
     let arguments = Arguments::parse();
-    let workload = Workload::generate(arguments.records, arguments.seed);
-    let setup = Setup { folder: tempfile::tempdir_in(&arguments.folder)?, workload, arguments };
-    let (records, bytes) = (setup.workload.records, setup.workload.ndjson.len());
-    println!(
-        "{records} records of {} bytes on average, seed {}, SQLite {}\n",
-        bytes / records,
-        setup.arguments.seed,
-        rusqlite::version()
-    );
-    report::header();
-
-    let wants = |part| setup.arguments.only.is_empty() || setup.arguments.only.contains(&part);
-    if wants(Part::Openlineage) {
-        openlineage::run(&setup)?;
-    }
-    if wants(Part::Cgp) {
-        cgp::run(&setup.arguments)?;
-    }
-    if wants(Part::Python) {
-        python::run(&setup)?;
-    }
-    if wants(Part::Telemetry) {
-        telemetry::run(&setup)?;
-    }
-    if ![Part::Singles, Part::Queries, Part::Trails, Part::Http, Part::Node, Part::Console]
-        .into_iter()
-        .any(wants)
-    {
-        return Ok(());
-    }
-    let (ledger, database) = appends::batched(&setup)?;
-    if wants(Part::Singles) {
-        appends::singles(&setup)?;
-    }
-    if wants(Part::Queries) {
-        queries::run(&setup, &ledger, &database)?;
-    }
-    if wants(Part::Trails) {
-        trails::run(&setup, &ledger)?;
-    }
-    if wants(Part::Http) {
-        http::run(&setup, &ledger)?;
-    }
-    if wants(Part::Node) {
-        node::run(&setup, &ledger)?;
-    }
-    if wants(Part::Console) {
-        console::run(&setup, &ledger)?;
+    let wants = |part| arguments.only.is_empty() || arguments.only.contains(&part);
+    println!("SQLite {}", rusqlite::version());
+    let setup = Setup::new(&arguments, arguments.recipe)?;
+    let loaded = |run: fn(&Setup, &Ledger) -> Result| {
+        appends::load(&setup)?;
+        run(&setup, &Ledger::open(setup.path("ledger"))?)
+    };
+    for part in Part::value_variants().iter().filter(|part| wants(**part)) {
+        match part {
+            Part::Peers => beside_peers(&setup),
+            Part::Singles => appends::singles(&setup),
+            Part::Searches => loaded(queries::run),
+            Part::Trails => loaded(trails::run),
+            Part::Http => loaded(http::run),
+            Part::Console => loaded(console::run),
+            Part::Node => loaded(node::run),
+            Part::Telemetry => telemetry::run(&setup),
+            Part::Openlineage => openlineage::run(&setup),
+            Part::Cgp => cgp::run(&arguments),
+            Part::Python => python::run(&setup),
+            Part::Scale => scale::run(&setup),
+            Part::Shapes => other_shapes(arguments.recipe)
+                .into_iter()
+                .try_for_each(|recipe| beside_peers(&Setup::new(&arguments, recipe)?)),
+        }?;
     }
     Ok(())
 }

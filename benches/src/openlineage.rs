@@ -98,7 +98,7 @@ fn start_marquez(setup: &Setup, postgres: &Postgres) -> Result<Server> {
 }
 
 pub fn run(setup: &Setup) -> Result {
-    let random = &mut Rng::with_seed(setup.arguments.seed);
+    let random = &mut Rng::with_seed(setup.arguments.recipe.seed);
     beside_marquez(setup, random)?;
     after_many_runs(setup, random)
 }

@@ -14,7 +14,8 @@ use std::{
 };
 
 use sha2::{Digest, Sha256};
-use tokio_postgres::{Client, NoTls, binary_copy::BinaryCopyInWriter, types::Type};
+use tokio_postgres::{Client, NoTls, Statement, binary_copy::BinaryCopyInWriter, types::Type};
+use whyledger::Direction;
 
 use crate::{
     Result,
@@ -24,7 +25,7 @@ use crate::{
 /// PostgreSQL refuses to run as root.
 const NOBODY: u32 = 65534;
 const TUNING: &str = "-c listen_addresses=127.0.0.1 -c unix_socket_directories= -c shared_buffers=4GB -c max_wal_size=16GB \
-    -c max_connections=100 -c synchronous_commit=on -c fsync=on -c jit=off -c random_page_cost=1.1 -c plan_cache_mode=force_generic_plan";
+    -c max_connections=100 -c synchronous_commit=on -c fsync=on -c work_mem=256MB -c default_toast_compression=lz4 -c jit=off -c random_page_cost=1.1 -c plan_cache_mode=force_generic_plan";
 
 pub const TABLES: &str = "CREATE TABLE records (seq bigserial, id text NOT NULL, kind text NOT NULL, producer text NOT NULL,
     produced_at text NOT NULL, hash bytea NOT NULL, json text NOT NULL);
@@ -32,15 +33,38 @@ pub const TABLES: &str = "CREATE TABLE records (seq bigserial, id text NOT NULL,
 /// The least that walks in both directions need.
 pub const INDEXES: &str = "ALTER TABLE records ADD PRIMARY KEY (seq), ADD UNIQUE (id);
     ALTER TABLE edges ADD PRIMARY KEY (child, parent); CREATE INDEX ON edges (parent, child)";
-pub const WHY: &str = "WITH RECURSIVE walk(seq) AS (SELECT seq FROM records WHERE id = $1
-    UNION SELECT parent FROM walk JOIN edges ON child = walk.seq)
-    SELECT json FROM records WHERE seq = ANY (ARRAY(SELECT seq FROM walk))";
 /// One statement, so one round trip and one commit. The hash is not chained, which would make
 /// the clients take turns.
 pub const APPEND: &str =
     "WITH new AS (INSERT INTO records (id, kind, producer, produced_at, hash, json)
     VALUES ($1, $2, $3, $4, $5, $6) RETURNING seq)
     INSERT INTO edges SELECT new.seq, records.seq FROM new, records WHERE records.id = ANY ($7)";
+
+/// The query that gives `column` of each record of a walk.
+pub fn walk(direction: Direction, column: &str) -> String {
+    let (from, to) =
+        if direction == Direction::Up { ("child", "parent") } else { ("parent", "child") };
+    let walk = format!(
+        "WITH RECURSIVE walk(seq) AS (SELECT seq FROM records WHERE id = $1
+        UNION SELECT {to} FROM walk JOIN edges ON {from} = walk.seq)"
+    );
+    match column {
+        "seq" => format!("{walk} SELECT seq FROM walk"),
+        _ => format!(
+            "{walk} SELECT {column} FROM records WHERE seq = ANY (ARRAY(SELECT seq FROM walk))"
+        ),
+    }
+}
+
+/// Runs the prepared [`APPEND`].
+pub async fn append_one(client: &Client, append: &Statement, json: &str) -> Result {
+    let Parsed { id, kind, provenance: from } = serde_json::from_str(json)?;
+    let (hash, parents) = (&Sha256::digest(json)[..], &from.derived_from);
+    let edges = client
+        .execute(append, &[&id, &kind, &from.produced_by, &from.produced_at, &hash, &json, parents])
+        .await?;
+    if edges == parents.len() as u64 { Ok(()) } else { Err("a parent is missing".into()) }
+}
 
 pub fn free_port() -> Result<u16> {
     Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?.port())
@@ -54,8 +78,8 @@ pub struct Postgres {
 
 impl Postgres {
     pub fn start(parent: &Path) -> Result<Self> {
-        let versions = fs::read_dir("/usr/lib/postgresql")
-            .map_err(|_| "install Debian's postgresql, or leave out the http part")?;
+        let versions =
+            fs::read_dir("/usr/lib/postgresql").map_err(|_| "install Debian's postgresql")?;
         let programs = versions
             .flatten()
             .map(|version| version.path().join("bin"))

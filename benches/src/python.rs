@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashMap,
-    fs,
     process::{Command, Stdio},
 };
 
@@ -12,13 +11,12 @@ use crate::{
 };
 
 pub fn run(setup: &Setup) -> Result {
-    let (arguments, workload) = (&setup.arguments, setup.path("workload.ndjson"));
-    fs::write(&workload, &setup.workload.ndjson)?;
+    let (arguments, workload) = (&setup.arguments, setup.workload_file());
     let output = Command::new(&arguments.python)
         .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/peers/embedded.py"))
         .args([&workload, setup.folder.path()])
         .args(
-            [arguments.batch as u64, arguments.rounds as u64, arguments.seed]
+            [arguments.batch as u64, arguments.rounds as u64, arguments.recipe.seed]
                 .map(|number| number.to_string()),
         )
         .stderr(Stdio::inherit())

@@ -1,18 +1,18 @@
-//! Questions, through the library. Each side gives its whole answer as JSON, unless a row says ids.
+//! Searches and gaps, through the library. Each side gives its whole answer as JSON.
 
 use std::hint::black_box;
 
-use rusqlite::{Statement, params_from_iter};
+use rusqlite::{Statement, ToSql, params_from_iter};
 use serde_json::Value;
 use whyledger::{
-    Chain, Direction, Filter, GapFilter, GuardOptions, Label, Ledger, WalkOptions,
+    Filter, GapFilter, GuardOptions, Label, Ledger, WalkOptions,
     time::{self, SECOND},
 };
 
 use crate::{
     Result, Setup,
     report::{Unit, expect_same, medians, row, time},
-    sqlite::{DOWN, Database, SEARCH_INDEXES, UP},
+    sqlite::{Database, SEARCH_INDEXES, UNTIMED_BATCH, UP},
     workload::Decision,
 };
 
@@ -34,7 +34,7 @@ struct Question<'a> {
     list: (&'a str, &'a str),
 }
 
-fn json_array(statement: &mut Statement<'_>, arguments: &[String]) -> Result<Vec<u8>> {
+pub fn json_array(statement: &mut Statement<'_>, arguments: &[impl ToSql]) -> Result<Vec<u8>> {
     let (mut rows, mut json) =
         (statement.query(params_from_iter(arguments))?, Vec::with_capacity(REPLY_BYTES));
     json.push(b'[');
@@ -90,7 +90,9 @@ impl Question<'_> {
     }
 }
 
-pub fn run(setup: &Setup, ledger: &Ledger, database: &Database) -> Result {
+pub fn run(setup: &Setup, ledger: &Ledger) -> Result {
+    let mut database = Database::create(&setup.fresh("sqlite")?.join("ledger.db"))?;
+    database.append_stream(&setup.workload.ndjson, UNTIMED_BATCH)?;
     database.connection.execute_batch(SEARCH_INDEXES)?;
     let all = WalkOptions::default();
     let find = |filter: Filter| {
@@ -105,13 +107,6 @@ pub fn run(setup: &Setup, ledger: &Ledger, database: &Database) -> Result {
     );
     let by_id: fn(&Decision) -> Vec<String> = |decision| vec![decision.id.clone()];
     let questions = [
-        Question {
-            task: "Why, with bodies",
-            ours: &|decision| Ok(ledger.walk(&decision.id, Direction::Up, &all)?.to_json()?),
-            sql: format!("{UP} SELECT json FROM walk CROSS JOIN records USING (seq)"),
-            arguments: by_id,
-            list: records,
-        },
         Question {
             task: "Find by subject",
             ours: &|decision| find(Filter { subject: Some(decision.subject.clone()), ..Filter::default() }),
@@ -151,66 +146,5 @@ pub fn run(setup: &Setup, ledger: &Ledger, database: &Database) -> Result {
             list: gaps,
         },
     ];
-    questions.iter().try_for_each(|question| question.run(setup, database))?;
-
-    let roots = |round: usize| {
-        setup
-            .workload
-            .sample(QUERIES, 100 + round as u64)
-            .into_iter()
-            .map(|decision| &*decision.id)
-            .collect()
-    };
-    walks(setup, ledger, database, ("Why", Direction::Up, UP), roots)?;
-    walks(setup, ledger, database, ("Impact", Direction::Down, DOWN), |_| {
-        vec![&*setup.workload.models[0]; 5]
-    })
-}
-
-/// Walks that give each record as its number.
-fn walks<'a>(
-    setup: &Setup,
-    ledger: &Ledger,
-    database: &Database,
-    (task, direction, sql): (&str, Direction, &str),
-    roots: impl Fn(usize) -> Vec<&'a str>,
-) -> Result {
-    let walk = |root: &str| -> Result<Chain> {
-        Ok(ledger.walk(root, direction, &WalkOptions::default())?)
-    };
-    let (first, mut ids) = (
-        roots(0)[0],
-        database
-            .connection
-            .prepare(&format!("{sql} SELECT id FROM walk CROSS JOIN records USING (seq)"))?,
-    );
-    let ours: Vec<String> =
-        walk(first)?.ids().map(|id| id.map(Into::into)).collect::<std::result::Result<_, _>>()?;
-    let task = format!("{task}, {} records, as numbers", ours.len());
-    expect_same(
-        &task,
-        ours,
-        ids.query_map([first], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?,
-    )?;
-
-    let mut statement = database.connection.prepare(&format!("{sql} SELECT seq FROM walk"))?;
-    let mut theirs = |root: &&str| {
-        black_box(
-            statement
-                .query_map([root], |row| row.get(0))?
-                .collect::<rusqlite::Result<Vec<i64>>>()?,
-        );
-        Ok(())
-    };
-    let figures = medians(setup.arguments.rounds, |round| {
-        let roots = roots(round);
-        Ok([
-            time(roots.len(), || {
-                roots.iter().try_for_each(|root| walk(root).map(|chain| drop(black_box(chain))))
-            })?,
-            time(roots.len(), || roots.iter().try_for_each(&mut theirs))?,
-        ])
-    })?;
-    row(&task, Unit::Latency, "SQLite", figures);
-    Ok(())
+    questions.iter().try_for_each(|question| question.run(setup, &database))
 }

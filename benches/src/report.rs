@@ -24,9 +24,10 @@ impl Unit {
             Self::Latency if figure < 1e-6 => format!("{:.2} µs", figure * 1e6),
             Self::Latency if figure < 1e-3 => format!("{:.1} µs", figure * 1e6),
             Self::Latency => format!("{:.2} ms", figure * 1e3),
-            Self::Rate if figure > 1e-3 => format!("{:.0}/s", 1.0 / figure),
+            Self::Rate if figure > 1e-4 => format!("{:.0}/s", 1.0 / figure),
             Self::Rate => format!("{:.1}k/s", 1e-3 / figure),
-            Self::Bytes => format!("{figure:.0} B"),
+            Self::Bytes if figure < 1e6 => format!("{figure:.0} B"),
+            Self::Bytes => format!("{:.1} MB", figure / 1e6),
         }
     }
 }
@@ -39,6 +40,19 @@ pub fn row(task: &str, unit: Unit, peer: &str, [ours, theirs]: [f64; 2]) {
         theirs / ours
     );
 }
+
+/// A row for each peer that could do the task, the best first. `figures` start with whyledger's.
+pub fn rows(task: &str, unit: Unit, peers: &[&str], figures: &[f64]) {
+    let mut others =
+        Vec::from_iter(peers.iter().zip(&figures[1..]).filter(|peer| peer.1.is_finite()));
+    others.sort_by(|a, b| a.1.total_cmp(b.1));
+    for (rank, (peer, theirs)) in others.into_iter().enumerate() {
+        row(if rank == 0 { task } else { "The same" }, unit, peer, [figures[0], *theirs]);
+    }
+}
+
+/// The figure of a peer that cannot do a task.
+pub const UNABLE: f64 = f64::INFINITY;
 
 /// The seconds that `work` takes for each of `count` things.
 pub fn time(count: usize, work: impl FnOnce() -> Result) -> Result<f64> {

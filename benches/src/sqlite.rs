@@ -43,6 +43,9 @@ pub const UP: &str = "WITH RECURSIVE walk(seq) AS (SELECT seq FROM records WHERE
 pub const DOWN: &str = "WITH RECURSIVE walk(seq) AS (SELECT seq FROM records WHERE id = ?1
     UNION SELECT child FROM walk CROSS JOIN edges ON parent = walk.seq)";
 
+/// Records to a sync, for a load that is not timed.
+pub const UNTIMED_BATCH: usize = 200_000;
+
 pub struct Database {
     pub connection: Connection,
     previous_hash: [u8; 32],

@@ -51,7 +51,7 @@ fn session(random: &mut Rng, turns: usize) -> Value {
 }
 
 pub fn run(setup: &Setup) -> Result {
-    let random = &mut Rng::with_seed(setup.arguments.seed);
+    let random = &mut Rng::with_seed(setup.arguments.recipe.seed);
     validate(setup, random)?;
     for (shape, is_one_session) in [("sessions of 28 events", false), ("one session", true)] {
         let inputs = [10 * IMPORTED_EVENTS, IMPORTED_EVENTS].map(|events| {

@@ -57,13 +57,9 @@ pub fn run(setup: &Setup, ledger: &Ledger) -> Result {
     }
     let keys = [ledger.key()?];
     let options = VerifyOptions { keys: &keys, ..VerifyOptions::default() };
-    let [bundle, log] = medians(setup.arguments.rounds, |_| {
-        Ok([
-            time(records, || expect_ok(&verify_bundle(File::open(&file)?, &options)?, records))?,
-            time(records, || expect_ok(&ledger.verify(&options)?, records))?,
-        ])
+    let [bundle] = medians(setup.arguments.rounds, |_| {
+        Ok([time(records, || expect_ok(&verify_bundle(File::open(&file)?, &options)?, records))?])
     })?;
     row("Verify the bundle", Unit::Rate, PEER, [bundle, bundle_floor]);
-    row("Verify the ledger", Unit::Rate, "The same, of the bundle", [log, bundle_floor]);
     Ok(fs::remove_file(&file)?)
 }

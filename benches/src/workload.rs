@@ -1,8 +1,8 @@
-//! Hiring decisions of 20 records. Each also rests on an older policy of 9 records and on one of two
-//! models, so its why-chain has 30 records and a model's impact is about 15% of the ledger.
+//! Seeded workloads of several shapes.
 
 use std::io::Write;
 
+use clap::{Args, ValueEnum};
 use fastrand::Rng;
 use serde::Deserialize;
 use whyledger::time::{self, Micros, SECOND};
@@ -29,6 +29,11 @@ const DECISIONS_PER_POLICY: usize = 50;
 /// One decision in this many has a signal that rests on nothing.
 const DECISIONS_PER_GAP: usize = 100;
 const TEAMS: usize = 500;
+const FAN_WIDTH: usize = 10_000;
+const LAYER_WIDTH: usize = 1000;
+const LAYER_PARENTS: usize = 16;
+/// Long bodies draw on this many made-up words, so that they compress about as well as prose.
+const VOCABULARY: u64 = 4096;
 const START: Micros = 1_700_000_000 * SECOND;
 
 /// Each record of a decision: its kind, its producer, and its parents by index.
@@ -57,11 +62,46 @@ const SHAPE: [(&str, &str, &[usize]); 20] = [
 const POLICY_CHECK: usize = 14;
 const MAY_BE_UNGROUNDED: usize = 13;
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Shape {
+    /// Hiring decisions of 20 records. Each also rests on an older policy of 9 records and on one of
+    /// two models, so its why-chain has 30 records and a model's impact is 15% of the ledger
+    #[default]
+    Decisions,
+    /// Each record derives from the one before
+    Chain,
+    /// All derive from one record, and each 10,000 are joined by another
+    Fan,
+    /// Layers of 1,000 records, each with 16 parents in the layer before
+    Layers,
+}
+
+#[derive(Clone, Copy, Default, Args)]
+pub struct Recipe {
+    /// About how many records to generate
+    #[arg(long, default_value_t = 1_000_000)]
+    pub records: usize,
+    #[arg(long, value_enum, default_value_t)]
+    pub shape: Shape,
+    /// The size of each body; about 100 bytes by default
+    #[arg(long)]
+    pub body_bytes: Option<usize>,
+    /// Ids count up, and are not random
+    #[arg(long)]
+    pub ordered_ids: bool,
+    #[arg(long, default_value_t = 1)]
+    pub seed: u64,
+}
+
 pub struct Workload {
     pub ndjson: Vec<u8>,
     pub records: usize,
+    /// Only in the shape of that name.
     pub decisions: Vec<Decision>,
-    pub models: [String; 2],
+    /// The first record, whose impact is wide.
+    pub source: String,
+    /// The last record.
+    pub sink: String,
 }
 
 pub struct Decision {
@@ -91,6 +131,7 @@ pub struct ParsedProvenance<'a> {
 
 pub struct Generator {
     rng: Rng,
+    recipe: Recipe,
     pub ndjson: Vec<u8>,
     records: usize,
 }
@@ -98,7 +139,7 @@ pub struct Generator {
 impl Generator {
     /// Its records are later than the first `records` of a workload.
     pub fn new(seed: u64, records: usize) -> Self {
-        Self { rng: Rng::with_seed(seed), ndjson: Vec::new(), records }
+        Self { rng: Rng::with_seed(seed), recipe: Recipe::default(), ndjson: Vec::new(), records }
     }
 
     fn now(&self) -> Micros {
@@ -109,9 +150,21 @@ impl Generator {
         (0..count).map(|_| WORDS[self.rng.usize(..WORDS.len())]).collect::<Vec<_>>().join(" ")
     }
 
-    /// Adds a record with a random id, and returns the id.
+    fn prose(&mut self, size_bytes: usize) -> String {
+        let mut text = String::with_capacity(size_bytes + 10);
+        while text.len() < size_bytes {
+            // Common words come far more often than rare ones.
+            let commonest = self.rng.u64(1..=VOCABULARY);
+            let mut spelling = Rng::with_seed(self.rng.u64(..commonest));
+            text.extend((0..spelling.usize(2..10)).map(|_| spelling.lowercase()).chain([' ']));
+        }
+        text
+    }
+
+    /// Adds a record, and returns its id.
     pub fn record(&mut self, kind: &str, producer: &str, parents: &[&str], tags: &str) -> String {
-        let id = format!("{:032x}", self.rng.u128(..));
+        let id = if self.recipe.ordered_ids { self.records as u128 } else { self.rng.u128(..) };
+        let id = format!("{id:032x}");
         let details = match kind {
             "evidence" => {
                 format!(r#","details":{{"sourceUri":"s3://inbox/{:08x}"}}"#, self.rng.u32(..))
@@ -122,7 +175,12 @@ impl Generator {
             }
             _ => String::new(),
         };
-        let (score, summary, rationale) = (self.rng.u32(..1000), self.words(6), self.words(5));
+        let score = self.rng.u32(..1000);
+        let summary = match self.recipe.body_bytes {
+            Some(size_bytes) => self.prose(size_bytes),
+            None => self.words(6),
+        };
+        let rationale = self.words(5);
         let (confidence, at, parents) =
             (self.rng.u32(..100), time::format(self.now()), serde_json::json!(parents));
         writeln!(
@@ -159,24 +217,62 @@ impl Generator {
         }
         Decision { id: ids.swap_remove(SHAPE.len() - 1), subject, team, produced_at }
     }
-}
 
-impl Workload {
-    pub fn generate(records: usize, seed: u64) -> Self {
-        let mut generator = Generator::new(seed, 0);
-        let models = [(); 2].map(|()| generator.record("evidence", "adapter:registry", &[], ""));
+    fn decisions(&mut self, source: &str) -> Vec<Decision> {
+        let models = [source.into(), self.record("evidence", "adapter:registry", &[], "")];
         let (mut policies, mut decisions) = (Vec::new(), Vec::new());
-        while generator.records < records {
+        while self.records < self.recipe.records {
             if decisions.len() % DECISIONS_PER_POLICY == 0 {
                 let model = models[policies.len() % 2].clone();
                 policies.push((0..9).fold(model, |parent, _| {
-                    generator.record("signal", "user:policy-team", &[&parent], "")
+                    self.record("signal", "user:policy-team", &[&parent], "")
                 }));
             }
-            let policy = &policies[generator.rng.usize(..policies.len())];
-            decisions.push(generator.decision(decisions.len(), policy));
+            let policy = &policies[self.rng.usize(..policies.len())];
+            decisions.push(self.decision(decisions.len(), policy));
         }
-        Self { ndjson: generator.ndjson, records: generator.records, decisions, models }
+        decisions
+    }
+
+    fn step(&mut self, parents: &[String]) -> String {
+        self.record("signal", "agent:step", &Vec::from_iter(parents.iter().map(|id| &**id)), "")
+    }
+
+    /// The records that the sink of any other shape joins.
+    fn ends(&mut self, source: &str) -> Vec<String> {
+        let (records, source) = (self.recipe.records, vec![source.to_owned()]);
+        match self.recipe.shape {
+            Shape::Fan => Vec::from_iter((0..records.div_ceil(FAN_WIDTH)).map(|_| {
+                let fan = Vec::from_iter((0..FAN_WIDTH.min(records)).map(|_| self.step(&source)));
+                self.step(&fan)
+            })),
+            Shape::Layers => (0..records.div_ceil(LAYER_WIDTH)).fold(source, |below, _| {
+                Vec::from_iter((0..LAYER_WIDTH).map(|_| {
+                    let mut picks =
+                        Vec::from_iter((0..LAYER_PARENTS).map(|_| self.rng.usize(..below.len())));
+                    picks.sort_unstable();
+                    picks.dedup();
+                    self.step(&Vec::from_iter(picks.into_iter().map(|pick| below[pick].clone())))
+                }))
+            }),
+            _ => (2..records).fold(source, |before, _| vec![self.step(&before)]),
+        }
+    }
+}
+
+impl Workload {
+    pub fn generate(recipe: Recipe) -> Self {
+        let mut generator = Generator { recipe, ..Generator::new(recipe.seed, 0) };
+        let source = generator.record("evidence", "adapter:registry", &[], "");
+        let (decisions, sink) = if recipe.shape == Shape::Decisions {
+            let decisions = generator.decisions(&source);
+            let sink = decisions.last().map_or(&source, |last| &last.id).clone();
+            (decisions, sink)
+        } else {
+            let ends = generator.ends(&source);
+            (Vec::new(), generator.step(&ends))
+        };
+        Self { ndjson: generator.ndjson, records: generator.records, decisions, source, sink }
     }
 
     /// Decisions chosen at random, with repeats.

@@ -1,16 +1,16 @@
 //! Verifies a whole log from its bytes alone: every body, statement, leaf and root is computed
 //! again. It uses no index, so it also works on a ledger too damaged to open.
 
+mod rehash;
+
 use std::collections::{BTreeMap, HashMap};
 
-use whyledger_schema::{
-    Action, Code, Control, Fault, Hash, Seq, hashing::Hasher, limits, time::Micros,
-};
+use whyledger_schema::{Action, Code, Control, Fault, Hash, Seq, limits, time::Micros};
 
+use self::rehash::{Rehashed, Rehasher};
 use crate::{
-    BodyBuffer, Checkpoint, Entries, Entry, Error, Gathering, Identity, Keys, Note, Position,
-    Result, SignatureBook, Store, checkpoints, commit::Commit, merkle::Frontier,
-    snapshot::entry_at,
+    Checkpoint, Entry, Error, Gathering, Identity, Keys, Note, Position, Result, SignatureBook,
+    Store, checkpoints, commit::Commit, merkle::Frontier,
 };
 
 /// What verifying a log found.
@@ -43,7 +43,10 @@ pub fn audit(
 ) -> Result<Audit> {
     let mut audit =
         Audit { roots: sizes.into_iter().map(|size| (size, None)).collect(), ..Audit::default() };
-    let outcome = Auditor::start(store, &mut audit).and_then(|auditor| auditor.run(progress));
+    let outcome = Identity::read(store).and_then(|identity| {
+        let rehasher = Rehasher::new(store, identity.origin());
+        Auditor::start(store, identity, &mut audit)?.run(rehasher, progress)
+    });
     note(&mut audit.faults, outcome)?;
     Ok(audit)
 }
@@ -60,24 +63,10 @@ fn note(faults: &mut Vec<Fault>, outcome: Result<()>) -> Result<()> {
     Ok(())
 }
 
-/// The entries read so far.
-struct Scanned<'a> {
-    store: &'a dyn Store,
-    positions: Vec<Position>,
-}
-
-impl Entries for Scanned<'_> {
-    #[inline]
-    fn entry(&self, seq: Seq) -> Result<Entry<'_>> {
-        entry_at(self.store, seq, self.positions[seq as usize])
-    }
-}
-
 struct Auditor<'a> {
-    scanned: Scanned<'a>,
+    store: &'a dyn Store,
     audit: &'a mut Audit,
     checkpoint: Option<String>,
-    hasher: Hasher,
     frontier: Frontier,
     recorded_at: Micros,
     /// The records whose body is unreadable, until an erasure accounts for them.
@@ -85,56 +74,41 @@ struct Auditor<'a> {
     book: SignatureBook,
     /// The signed batches whose records have not all been read yet.
     gatherings: HashMap<Seq, Gathering>,
-    buffer: BodyBuffer,
 }
 
 impl<'a> Auditor<'a> {
-    fn start(store: &'a dyn Store, audit: &'a mut Audit) -> Result<Self> {
-        let identity = Identity::read(store)?;
+    fn start(store: &'a dyn Store, identity: Identity, audit: &'a mut Audit) -> Result<Self> {
         // Read before the head, so that a concurrent writer cannot put it beyond the head.
         let checkpoint = store.note(Note::Checkpoint)?;
         let claimed =
             checkpoint.as_deref().and_then(|note| Checkpoint::parse_unverified(note).ok());
         audit.roots.extend(claimed.map(|checkpoint| (checkpoint.size, None)));
-        let hasher = Hasher::new(identity.origin());
         audit.keys = Some(Keys::starting_with(identity.key));
         Ok(Self {
-            scanned: Scanned { store, positions: Vec::new() },
+            store,
             audit,
             checkpoint,
-            hasher,
             frontier: Frontier::default(),
             recorded_at: Micros::MIN,
             bodiless: BTreeMap::new(),
             book: SignatureBook::default(),
             gatherings: HashMap::new(),
-            buffer: BodyBuffer::default(),
         })
     }
 
-    fn run(mut self, progress: &dyn Fn(u64)) -> Result<()> {
-        let store = self.scanned.store;
-        let (mut at, mut head) = (Position::default(), store.head());
+    fn run(mut self, mut rehasher: Rehasher<'_>, progress: &dyn Fn(u64)) -> Result<()> {
+        let (mut at, mut head) = (Position::default(), self.store.head());
         while at < head {
-            let commit = Commit::read(store, at, self.frontier.size())?;
-            commit.for_each(|entry| self.record(entry))?;
-            if self.frontier.root() != commit.header.root {
-                let cause = "its commit does not follow from the records before it";
-                return Err(Error::damage(Code::Altered, commit.header.first_seq, at, cause));
-            }
-            if let Some(seq) = self.gatherings.keys().next() {
-                return Err(Error::damage(
-                    Code::BadSignature,
-                    *seq,
-                    at,
-                    "not all that it signs is in its commit",
-                ));
-            }
-            at = commit.next();
-            progress(self.frontier.size());
-            if at >= head && !self.bodiless.is_empty() {
+            rehasher.ahead(at..head, |rehashed| {
+                while at < head {
+                    at = self.commit(at, rehashed)?;
+                    progress(self.frontier.size());
+                }
+                Ok(())
+            })?;
+            if !self.bodiless.is_empty() {
                 // An erasure may have been committed while the log was being read.
-                head = store.head();
+                head = self.store.head();
             }
         }
         for (seq, position) in std::mem::take(&mut self.bodiless) {
@@ -142,6 +116,29 @@ impl<'a> Auditor<'a> {
             note(&mut self.audit.faults, Err(Error::damage(Code::Altered, seq, position, cause)))?;
         }
         self.check_checkpoint()
+    }
+
+    /// Checks the commit at `at`, and gives the position of the next.
+    fn commit(
+        &mut self,
+        at: Position,
+        rehashed: &mut dyn FnMut() -> Result<Rehashed>,
+    ) -> Result<Position> {
+        let commit = Commit::read(self.store, at, self.frontier.size())?;
+        commit.for_each(|entry| self.record(entry, rehashed()?))?;
+        if self.frontier.root() != commit.header.root {
+            let cause = "its commit does not follow from the records before it";
+            return Err(Error::damage(Code::Altered, commit.header.first_seq, at, cause));
+        }
+        match self.gatherings.keys().next() {
+            Some(seq) => Err(Error::damage(
+                Code::BadSignature,
+                *seq,
+                at,
+                "not all that it signs is in its commit",
+            )),
+            None => Ok(commit.next()),
+        }
     }
 
     fn check_checkpoint(&mut self) -> Result<()> {
@@ -161,10 +158,9 @@ impl<'a> Auditor<'a> {
         Ok(())
     }
 
-    fn record(&mut self, entry: &Entry<'a>) -> Result<()> {
-        let outcome = self.check(entry);
+    fn record(&mut self, entry: &Entry<'a>, rehashed: Rehashed) -> Result<()> {
+        let outcome = self.check(entry, rehashed);
         note(&mut self.audit.faults, outcome)?;
-        self.scanned.positions.push(entry.position());
         self.frontier.push(Hash(*entry.hash));
         self.audit.size = self.frontier.size();
         if let Some(root) = self.audit.roots.get_mut(&self.audit.size) {
@@ -173,21 +169,14 @@ impl<'a> Auditor<'a> {
         Ok(())
     }
 
-    fn check(&mut self, entry: &Entry<'a>) -> Result<()> {
-        match entry.body(&mut self.buffer) {
-            Some((salt, body)) if self.hasher.body(&salt, &body).0 == *entry.body_digest => {}
-            Some(_) => return Err(entry.damage("its body does not match its digest")),
-            None => self.bodiless.extend([(entry.seq, entry.position())]),
+    fn check(&mut self, entry: &Entry<'a>, rehashed: Rehashed) -> Result<()> {
+        if !rehashed.has_body {
+            self.bodiless.insert(entry.seq, entry.position());
         }
         if entry.recorded_at < std::mem::replace(&mut self.recorded_at, entry.recorded_at) {
             return Err(entry.damage("it was recorded before the record before it"));
         }
-        let leaf = self.scanned.leaf_of(entry, &mut self.hasher)?;
-        if self.hasher.leaf(&leaf).0 != *entry.hash {
-            return Err(entry.damage("it does not match its hash"));
-        }
-
-        let control = entry.control()?;
+        let (statement, control) = (rehashed.statement.map_err(|error| *error)?, entry.control()?);
         match control.action {
             None => self.audit.last_callers = Some(entry.seq),
             Some(Action::Erase) => {
@@ -197,7 +186,7 @@ impl<'a> Auditor<'a> {
             }
             Some(_) => self.audit.keys.iter_mut().for_each(|keys| keys.apply(&control)),
         }
-        self.check_signature(entry, &control, leaf.statement)
+        self.check_signature(entry, &control, statement)
     }
 
     fn check_signature(

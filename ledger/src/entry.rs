@@ -5,6 +5,7 @@
 
 use std::ops::RangeInclusive;
 
+use smallvec::SmallVec;
 use whyledger_schema::{
     Body, Code, Control, Hash, Header, Salt, Seq, Visibility,
     hashing::{Hasher, Leaf},
@@ -16,12 +17,15 @@ use crate::{Error, Position, Result, Sealed, checksum};
 
 /// The head's checksum and length.
 pub(crate) const PREFIX_BYTES: usize = 6;
+const CHECK_BYTES: usize = 4;
 /// No entry is shorter.
 pub(crate) const SMALLEST_BYTES: usize = 100;
 const VISIBILITY_BITS: u8 = 0b011;
 const HAS_CONFIDENCE: u8 = 0b100;
 const PLAIN: u8 = 1;
-const ZSTD: u8 = 2;
+const LZ4: u8 = 2;
+/// LZ4 shrinks nothing by more than this.
+const LZ4_RATIO: usize = 255;
 
 struct Cursor<'a>(&'a [u8]);
 
@@ -320,16 +324,15 @@ impl<'a> Entry<'a> {
         let lengths = [body.varint()?, body.varint()?, body.varint()?, body.varint()?];
         let ([rationale, details, subjects, labels], value) = match codec {
             PLAIN => split(utf8(body.0)?, lengths)?,
-            ZSTD => {
+            LZ4 => {
                 let value_bytes = body.varint().filter(|bytes| *bytes <= limits::RECORD_BYTES)?;
                 let (text, compressed) = body.0.split_at_checked(lengths.iter().sum())?;
-                buffer.value.clear();
-                if expand {
-                    buffer.value.reserve(value_bytes);
-                    crate::seal::decompress(compressed, &mut buffer.value)
-                        .filter(|bytes| *bytes == value_bytes)?;
-                }
-                (split(utf8(text)?, lengths)?.0, utf8(&buffer.value)?)
+                let value = if expand {
+                    decompress(compressed, value_bytes, &mut buffer.value)?
+                } else {
+                    ""
+                };
+                (split(utf8(text)?, lengths)?.0, value)
             }
             _ => return None,
         };
@@ -337,27 +340,30 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// Appends the stored form of a body.
-pub(crate) fn encode_body(
-    out: &mut Vec<u8>,
-    salt: &Salt,
-    digest: &Hash,
-    body: &Body<'_>,
-    compressed_value: Option<&[u8]>,
-) {
-    let start = out.len();
-    out.extend_from_slice(&[0; 4]);
-    out.extend_from_slice(salt);
-    out.push(if compressed_value.is_some() { ZSTD } else { PLAIN });
-    let [value, texts @ ..] = body.parts();
-    texts.iter().for_each(|text| put_varint(out, text.len()));
-    if compressed_value.is_some() {
+fn decompress<'b>(compressed: &[u8], value_bytes: usize, room: &'b mut Vec<u8>) -> Option<&'b str> {
+    if value_bytes > LZ4_RATIO * compressed.len() {
+        return None;
+    }
+    room.resize(room.len().max(value_bytes), 0);
+    let value = &mut room[..value_bytes];
+    lz4_flex::block::decompress_into(compressed, value)
+        .ok()
+        .filter(|bytes| *bytes == value_bytes)?;
+    utf8(value)
+}
+
+/// Appends what a stored body has between its checksum and its pieces, and gives the pieces.
+#[inline]
+fn start_body<'r>(out: &mut Vec<u8>, record: &'r Sealed) -> [&'r [u8]; 5] {
+    let [value, rationale, details, subjects, labels] = record.body().parts().map(str::as_bytes);
+    let compressed = record.compressed_value.as_deref();
+    out.extend_from_slice(&record.salt);
+    out.push(if compressed.is_some() { LZ4 } else { PLAIN });
+    [rationale, details, subjects, labels].iter().for_each(|text| put_varint(out, text.len()));
+    if compressed.is_some() {
         put_varint(out, value.len());
     }
-    texts.iter().for_each(|text| out.extend_from_slice(text.as_bytes()));
-    out.extend_from_slice(compressed_value.unwrap_or(value.as_bytes()));
-    let check = checksum(body_seed(digest), &out[start + 4..]) as u32;
-    out[start..start + 4].copy_from_slice(&check.to_le_bytes());
+    [rationale, details, subjects, labels, compressed.unwrap_or(value)]
 }
 
 /// What an entry holds besides its sealed record.
@@ -371,22 +377,27 @@ pub(crate) struct Placement<'a> {
     pub private: &'a [u8],
 }
 
-/// Appends one entry. `links` is scratch space.
+/// Appends one entry.
 pub(crate) fn encode(
     out: &mut Vec<u8>,
-    links: &mut Vec<u8>,
+    scratch: &mut Vec<u8>,
     record: &Sealed,
     placement: &Placement<'_>,
 ) {
     let (start, seq) = (out.len(), placement.seq);
     placement.parents.iter().for_each(|parent| put_varint(out, (seq - parent.seq) as usize));
-    links.clear();
-    put_field(links, &out[start..]);
+    scratch.clear();
+    put_field(scratch, &out[start..]);
     out.truncate(start);
-    put_varint(links, placement.supersedes.map_or(0, |superseded| (seq - superseded) as usize));
-    put_field(links, placement.control.as_bytes());
-    put_field(links, &[]);
-    links.extend_from_slice(placement.private);
+    put_varint(scratch, placement.supersedes.map_or(0, |superseded| (seq - superseded) as usize));
+    put_field(scratch, placement.control.as_bytes());
+    put_field(scratch, &[]);
+    scratch.extend_from_slice(placement.private);
+    let links_bytes = scratch.len();
+    scratch.extend_from_slice(&[0; CHECK_BYTES]);
+    let pieces = start_body(scratch, record);
+    let (links, body_start) = scratch.split_at(links_bytes);
+    let body_bytes = body_start.len() + pieces.iter().map(|piece| piece.len()).sum::<usize>();
 
     let header = record.header();
     out.extend_from_slice(&[0; PREFIX_BYTES]);
@@ -397,17 +408,18 @@ pub(crate) fn encode(
     out.push(header.visibility as u8 | header.confidence.map_or(0, |_| HAS_CONFIDENCE));
     out.extend(header.confidence.into_iter().flat_map(f64::to_le_bytes));
     let texts = [header.id, header.kind, header.producer, header.produced_at.unwrap_or_default()];
-    for length in
-        [links.len(), record.stored_body.len(), texts[0].len(), texts[1].len(), texts[2].len()]
-    {
+    for length in [links.len(), body_bytes, texts[0].len(), texts[1].len(), texts[2].len()] {
         put_varint(out, length);
     }
     texts.iter().for_each(|text| out.extend_from_slice(text.as_bytes()));
     let (prefix, head) = out[start..].split_at_mut(PREFIX_BYTES);
     prefix[..4].copy_from_slice(&(checksum(seq, head) as u32).to_le_bytes());
     prefix[4..].copy_from_slice(&(head.len() as u16).to_le_bytes());
-    out.extend_from_slice(links);
-    out.extend_from_slice(&record.stored_body);
+    out.extend_from_slice(scratch);
+    pieces.iter().for_each(|piece| out.extend_from_slice(piece));
+    let body_at = out.len() - body_bytes;
+    let (check, body) = out[body_at..].split_at_mut(CHECK_BYTES);
+    check.copy_from_slice(&(checksum(body_seed(&record.body_digest), body) as u32).to_le_bytes());
 }
 
 /// Entries by position, whether committed or only staged.
@@ -424,10 +436,10 @@ pub trait Entries {
     /// Works out an entry's leaf again from what is stored. The body enters by its stored digest.
     fn leaf_of<'e>(&self, entry: &Entry<'e>, hasher: &mut Hasher) -> Result<Leaf<'e>> {
         let links = entry.links()?;
-        let parents = links
-            .parents()
-            .map(|seq| self.entry(seq).map(|parent| (parent.header.id, parent.hash)));
-        let parents = parents.collect::<Result<Vec<_>>>()?;
+        let mut parents = SmallVec::<[_; 8]>::new();
+        for seq in links.parents() {
+            parents.push(self.entry(seq).map(|parent| (parent.header.id, parent.hash))?);
+        }
         let supersedes = links.supersedes.map(|seq| self.id(seq)).transpose()?;
         let ids = parents.iter().map(|(id, _)| *id);
         Ok(Leaf {

@@ -211,6 +211,19 @@ impl Log {
     /// stored. It runs again if another writer gets in first.
     pub fn transact<T, E: From<Error>>(
         &self,
+        stage: impl FnMut(&mut Transaction<'_>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.transact_untidily(stage).inspect(|_| self.tidy())
+    }
+
+    /// Merges and writes out the newest part of the index, if that is due.
+    pub fn tidy(&self) {
+        self.index.tidy();
+    }
+
+    /// As [`transact`](Self::transact), for a caller who has another thread [tidy](Self::tidy).
+    pub fn transact_untidily<T, E: From<Error>>(
+        &self,
         mut stage: impl FnMut(&mut Transaction<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
         let mut guard = self.writer.lock();
@@ -245,8 +258,6 @@ impl Log {
         if writer.staging.commit.capacity() > KEPT_BUFFER_BYTES {
             writer.staging = Staging::default();
         }
-        drop(guard);
-        self.index.tidy();
         Ok(outcome)
     }
 

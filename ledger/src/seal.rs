@@ -1,39 +1,21 @@
-//! The work on a record that needs no lock: its id, salt, hashes and stored body.
+//! The work on a record that needs no lock: its id, salt, hashes and compression.
 
-use std::{cell::RefCell, ops::Deref};
+use std::ops::Deref;
 
 use whyledger_schema::{
     Action, Author, Draft, Hash, Producer, Salt, Signal,
     hashing::Hasher,
     time::{self, SECOND},
 };
-use zstd::bulk::{Compressor, Decompressor};
-
-use crate::entry;
 
 /// Values this long are compressed, if that saves an eighth.
 const COMPRESS_FROM_BYTES: usize = 1024;
-const ZSTD_LEVEL: i32 = 1;
 const MAX_ENTROPY_BYTES: usize = 4096;
 
-thread_local! {
-    static COMPRESSOR: RefCell<Option<Compressor<'static>>> = RefCell::new(Compressor::new(ZSTD_LEVEL).ok());
-    static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
-}
-
 fn compress(value: &str) -> Option<Vec<u8>> {
-    if value.len() < COMPRESS_FROM_BYTES {
-        return None;
-    }
-    let compressed = COMPRESSOR
-        .with_borrow_mut(|compressor| compressor.as_mut()?.compress(value.as_bytes()).ok());
+    let compressed =
+        (value.len() >= COMPRESS_FROM_BYTES).then(|| lz4_flex::block::compress(value.as_bytes()));
     compressed.filter(|compressed| compressed.len() < value.len() - value.len() / 8)
-}
-
-/// Fills at most the capacity of `out`, and returns the length.
-pub(crate) fn decompress(compressed: &[u8], out: &mut Vec<u8>) -> Option<usize> {
-    DECOMPRESSOR
-        .with_borrow_mut(|decompressor| decompressor.decompress_to_buffer(compressed, out).ok())
 }
 
 fn fill_random(bytes: &mut [u8]) {
@@ -56,7 +38,7 @@ pub struct Sealed {
     pub statement: Hash,
     /// The salt of its body.
     pub salt: Salt,
-    pub(crate) stored_body: Vec<u8>,
+    pub(crate) compressed_value: Option<Vec<u8>>,
 }
 
 impl Deref for Sealed {
@@ -110,12 +92,8 @@ impl Sealer {
             draft.derived_from(),
             &body_digest,
         );
-        let compressed = compress(body.value);
-        let plain_bytes: usize = body.parts().iter().map(|part| part.len()).sum();
-        let saved_bytes = compressed.as_ref().map_or(0, |value| body.value.len() - value.len());
-        let mut stored_body = Vec::with_capacity(plain_bytes - saved_bytes + 48);
-        entry::encode_body(&mut stored_body, &salt, &body_digest, &body, compressed.as_deref());
-        Sealed { draft, body_digest, statement, salt, stored_body }
+        let compressed_value = compress(body.value);
+        Sealed { draft, body_digest, statement, salt, compressed_value }
     }
 
     /// Starts the audit record of one of the ledger's own actions, done for `producer` or else by

@@ -175,10 +175,22 @@ impl Snapshot {
         Ok(())
     }
 
+    /// Whether `table` holds anything.
+    #[inline]
+    pub fn has_postings(&self, table: Table) -> bool {
+        self.runs.iter().any(|run| run.has_postings(table))
+    }
+
     /// Shows `visit` each of the sorted records `keys` with each later record filed under it.
     #[inline]
     pub fn join(&self, table: Table, keys: &[Seq], mut visit: impl FnMut(Seq, Seq)) -> Result<()> {
-        let Some(first) = keys.first() else { return Ok(()) };
+        let first = match keys {
+            [] => return Ok(()),
+            [only] => {
+                return self.for_each_posting(table, *only as u32, *only, |seq| visit(*only, seq));
+            }
+            [first, ..] => first,
+        };
         for run in self.runs_from(*first).iter().filter(|run| run.has_postings(table)) {
             let keys = &keys[..keys.partition_point(|key| *key < run.span.end)];
             self.find_each(run, table, keys.iter().map(|key| *key as u32), |index, found| {
@@ -288,8 +300,11 @@ impl Snapshot {
 
     #[inline]
     pub(crate) fn find_by_key(&self, key: u32, id: &str) -> Result<Option<Entry<'_>>> {
+        self.runs.iter().for_each(|run| run.warm_key(Table::IDS, key));
         for postings in self.postings(Table::IDS, key, 0) {
             for seq in postings?.seqs() {
+                // Most who look a record up go on to its parents.
+                self.run_of(seq)?.warm_row(Column::extra(0), seq);
                 let entry = self.entry(seq)?;
                 if entry.header.id == id {
                     return Ok(Some(entry));

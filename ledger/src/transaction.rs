@@ -33,7 +33,7 @@ pub(crate) struct Staging {
     offsets: Vec<u32>,
     /// Each staged id's index key, with its index in `offsets`.
     ids: HashTable<(u32, u32)>,
-    links: Vec<u8>,
+    scratch: Vec<u8>,
 }
 
 /// The log as it stands, with the records staged on top of it. They are committed together.
@@ -150,7 +150,7 @@ impl<'a> Transaction<'a> {
         });
         staging.offsets.push(staging.commit.len() as u32);
         let placement = Placement { seq, hash, recorded_at, parents, supersedes, control, private };
-        entry::encode(&mut staging.commit, &mut staging.links, record, &placement);
+        entry::encode(&mut staging.commit, &mut staging.scratch, record, &placement);
         (seq, hash)
     }
 

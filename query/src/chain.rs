@@ -267,7 +267,17 @@ impl Chain {
 
     /// The ids of the records, which costs less than reading them.
     pub fn ids(&self) -> impl Iterator<Item = Result<&str>> {
-        self.steps.iter().map(|step| self.view.id(step.seq))
+        /// How many records ahead of its turn each is asked of memory.
+        const AHEAD: usize = 32;
+        let snapshot = self.view.snapshot();
+        let warm = |step: &Step| {
+            snapshot.position(step.seq).into_iter().for_each(|at| snapshot.warm_head(at))
+        };
+        self.steps.iter().take(AHEAD).for_each(warm);
+        self.steps.iter().enumerate().map(move |(index, step)| {
+            self.steps.get(index + AHEAD).inspect(|later| warm(later));
+            self.view.id(step.seq)
+        })
     }
 
     /// The records, each with its depth.

@@ -34,21 +34,37 @@ impl View {
         direction: Direction,
         mut visit: impl FnMut(Seq),
     ) -> Result<()> {
-        let links = match direction {
+        self.for_each_stated(seqs, direction, &mut visit)?;
+        self.for_each_late(seqs, direction, visit)
+    }
+
+    #[inline(always)]
+    fn for_each_stated(
+        &self,
+        seqs: &[Seq],
+        direction: Direction,
+        mut visit: impl FnMut(Seq),
+    ) -> Result<()> {
+        match direction {
             Direction::Up => {
-                seqs.iter().try_for_each(|seq| self.for_each_stated_parent(*seq, &mut visit))?;
-                LINKS_UP
+                seqs.iter().try_for_each(|seq| self.for_each_stated_parent(*seq, &mut visit))
             }
-            Direction::Down => {
-                self.snapshot.join(CHILDREN, seqs, |_, child| {
-                    if child < self.horizon {
-                        visit(child);
-                    }
-                })?;
-                LINKS_DOWN
-            }
-        };
-        let mut late = Vec::new();
+            Direction::Down => self.snapshot.join(CHILDREN, seqs, |_, child| {
+                if child < self.horizon {
+                    visit(child);
+                }
+            }),
+        }
+    }
+
+    fn for_each_late(
+        &self,
+        seqs: &[Seq],
+        direction: Direction,
+        mut visit: impl FnMut(Seq),
+    ) -> Result<()> {
+        let (links, mut late) =
+            (if direction == Direction::Up { LINKS_UP } else { LINKS_DOWN }, Vec::new());
         self.snapshot.join(links, seqs, |end, link| {
             late.extend((link < self.horizon).then_some((end, link)))
         })?;
@@ -81,6 +97,8 @@ pub struct Walk {
     /// How much of `level` has been given out.
     taken: usize,
     depth: u32,
+    /// Whether the ledger has any late links, once that is known.
+    has_links: Option<bool>,
 }
 
 impl Walk {
@@ -98,6 +116,7 @@ impl Walk {
             spare: Vec::with_capacity(32),
             taken: 0,
             depth: 0,
+            has_links: None,
         }
     }
 
@@ -129,11 +148,15 @@ impl Walk {
     fn descend(&mut self, view: &View) -> Result<()> {
         let Self { level, spare, visited, within, .. } = self;
         spare.clear();
-        let found = view.for_each_neighbour(level, self.direction, |seq| {
+        let mut enter = |seq| {
             if within.as_ref().is_none_or(|within| within.contains(seq)) && visited.insert(seq) {
                 spare.push(seq);
             }
-        });
+        };
+        let mut found = view.for_each_stated(level, self.direction, &mut enter);
+        if *self.has_links.get_or_insert_with(|| view.snapshot.has_postings(LINKS_UP)) {
+            found = found.and_then(|()| view.for_each_late(level, self.direction, enter));
+        }
         // Neighbours of sorted records come in long sorted stretches, which the stable sort only merges.
         #[allow(clippy::stable_sort_primitive)]
         spare.sort();

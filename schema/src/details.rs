@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use smallvec::SmallVec;
+
 use crate::{Action, Author, Code, DetailType, Fault, Hash, Kind, Visibility, json};
 
 const POINTER: &str = "/provenance/details";
@@ -28,7 +30,7 @@ pub(crate) fn check(
     if rule.details.is_empty() {
         return Findings::default();
     }
-    let members: Vec<_> = json::members(details).collect();
+    let members: SmallVec<[_; 4]> = json::members(details).collect();
     for detail in rule.details {
         let pointer = || json::pointer(POINTER, detail.name);
         let mut given = members.iter().filter(|(name, _)| name == detail.name);

@@ -5,13 +5,27 @@ use std::{borrow::Cow, fmt, str::FromStr};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-use sha2::{Digest, Sha256};
+use sha2::{Digest, Sha256, block_api::compress256};
 
 use crate::{Body, Header, Seq, time::Micros};
 
 const STATEMENT_TAG: &[u8] = b"whyledger/statement/1\n";
 const LEAF_VERSION: u8 = 1;
 const HASH_PREFIX: &str = "sha256:";
+const BLOCK_BYTES: usize = 64;
+/// The least padding: a set bit, and the length (FIPS 180-4, 5.1.1).
+const PADDING_BYTES: usize = 9;
+/// FIPS 180-4, 5.3.3.
+const INITIAL_STATE: [u32; 8] = [
+    0x6a09_e667,
+    0xbb67_ae85,
+    0x3c6e_f372,
+    0xa54f_f53a,
+    0x510e_527f,
+    0x9b05_688c,
+    0x1f83_d9ab,
+    0x5be0_cd19,
+];
 
 /// Random bytes that keep a body's digest from confirming a guess once the body is erased.
 pub type Salt = [u8; 16];
@@ -39,7 +53,25 @@ impl Hash {
 
     /// RFC 6962's hash of two subtrees.
     pub fn of_node(left: &Self, right: &Self) -> Self {
-        Self::of(&[&[1], &left.0, &right.0])
+        let mut blocks = [[0; BLOCK_BYTES]; 2];
+        let message = blocks.as_flattened_mut();
+        message[0] = 1;
+        message[1..33].copy_from_slice(&left.0);
+        message[33..65].copy_from_slice(&right.0);
+        Self::of_blocks(&mut blocks, 65)
+    }
+
+    /// The hash of the first `length` bytes of `blocks`, which are zero from there on and just long
+    /// enough for the padding. Short messages hash a fifth faster in place than through a buffer.
+    #[inline(always)]
+    fn of_blocks(blocks: &mut [[u8; BLOCK_BYTES]], length: usize) -> Self {
+        let (message, mut state) = (blocks.as_flattened_mut(), INITIAL_STATE);
+        message[length] = 0x80;
+        let bits_at = message.len() - 8;
+        message[bits_at..].copy_from_slice(&(8 * length as u64).to_be_bytes());
+        compress256(&mut state, blocks);
+        let bytes = state.map(u32::to_be_bytes);
+        Self(bytes.as_flattened().try_into().expect("eight words have 32 bytes"))
     }
 
     /// Appends the hash as a JSON string.
@@ -164,7 +196,10 @@ impl Hasher {
     fn hash(&mut self, lay_out: impl FnOnce(&mut Vec<u8>, &[u8])) -> Hash {
         self.scratch.clear();
         lay_out(&mut self.scratch, &self.statement_prefix);
-        Hash::of(&[&self.scratch])
+        let length = self.scratch.len();
+        self.scratch.extend_from_slice(&[0; BLOCK_BYTES + PADDING_BYTES]);
+        let blocks = (length + PADDING_BYTES).div_ceil(BLOCK_BYTES);
+        Hash::of_blocks(&mut self.scratch.as_chunks_mut().0[..blocks], length)
     }
 
     /// The digest of a body.
@@ -217,5 +252,20 @@ impl Hasher {
             out.push(0);
             leaf.encode(out);
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hashing_in_place_agrees_with_the_library_at_every_length() {
+        let (bytes, mut hasher) = (Vec::from_iter(0..=u8::MAX), Hasher::new("origin"));
+        for message in (0..bytes.len()).rev().map(|length| &bytes[..length]) {
+            assert_eq!(hasher.hash(|out, _| out.extend(message)), Hash::of(&[message]));
+        }
+        let (left, right) = (Hash::of(&[b"left"]), Hash::of(&[b"right"]));
+        assert_eq!(Hash::of_node(&left, &right), Hash::of(&[&[1], &left.0, &right.0]));
     }
 }

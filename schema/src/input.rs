@@ -57,7 +57,7 @@ impl Splitter {
     /// Gives `emit` each whole record of `bytes`, and returns how many bytes that used; the rest
     /// must start the next call. Nothing is read after a syntax error.
     pub fn split(&mut self, bytes: &[u8], is_last: bool, mut emit: impl FnMut(Piece)) -> usize {
-        let (text, is_garbled) = match std::str::from_utf8(bytes) {
+        let (text, is_garbled) = match simdutf8::compat::from_utf8(bytes) {
             Ok(text) => (text, false),
             Err(error) => {
                 let valid = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());

@@ -133,8 +133,8 @@ pub fn type_name(json: &str) -> &'static str {
 pub(crate) fn compact(json: &str, out: &mut String, pointer: &str) -> Result<(), Fault> {
     let bytes = json.as_bytes();
     let (mut copied, mut at, mut depth) = (0, 0, 0);
-    let is_plain = json.starts_with('"')
-        || json.len() <= 2 * limits::NESTING && !any_byte(json, |byte| byte <= b' ');
+    let is_plain =
+        json.starts_with('"') || json.len() <= 2 * limits::NESTING && !has_loose_space(bytes);
     while let Some(byte) = bytes.get(at).filter(|_| !is_plain) {
         match byte {
             b'"' => at = string_end(bytes, at),
@@ -151,6 +151,16 @@ pub(crate) fn compact(json: &str, out: &mut String, pointer: &str) -> Result<(),
     }
     out.push_str(&json[copied..]);
     Ok(())
+}
+
+/// Whether valid JSON may have white space outside its strings, which is always next to punctuation.
+#[inline(always)]
+fn has_loose_space(json: &[u8]) -> bool {
+    // Setting this bit turns square brackets into braces.
+    let is_mark =
+        |byte: u8| (byte == b',') | (byte == b':') | (byte | 0x20 == b'{') | (byte | 0x20 == b'}');
+    let pairs = json.iter().zip(json.get(1..).unwrap_or_default());
+    pairs.fold(false, |any, (a, b)| any | (*a <= b' ') & is_mark(*b) | is_mark(*a) & (*b <= b' '))
 }
 
 /// The closing quote of the string that opens at `start`.

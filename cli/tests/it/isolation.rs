@@ -134,6 +134,7 @@ fn call(server: &Server, token: Option<&str>, route: &str, query: &str) -> Reply
             let event = json!({"type": "content_retrieved", "timestamp": "2026-03-01T12:00:00Z", "source_role": "edge", "content_url": "https://news.example/"});
             json!({"schema_version": "1.0", "session_id": SESSION, "started_at": event["timestamp"], "events": [event]})
         }
+        "/api/v1/lineage/batch" => json!([lineage_event()]),
         _ if path.starts_with("/api") => lineage_event(),
         _ => json!({}),
     };

@@ -1,5 +1,5 @@
 //! Appends input of any length in batches. The caller's thread reads, checks and hashes the next
-//! batch while another commits the last.
+//! batch while another commits the last, and a third tidies the index.
 
 use std::{
     io::{ErrorKind, Read},
@@ -46,12 +46,18 @@ impl Ledger {
         &self,
         inputs: impl IntoIterator<Item = std::io::Result<(String, R)>>,
         options: StreamOptions,
-        committed: impl FnMut(Vec<Receipt>) + Send,
+        mut committed: impl FnMut(Vec<Receipt>) + Send,
     ) -> Result<()> {
         self.require(Right::Append)?;
-        let (cuts, to_commit) = sync_channel(1);
+        let (cuts, to_commit) = sync_channel(2);
         let (spent, to_drop) = sync_channel(4);
         thread::scope(|scope| {
+            let (untidy, to_tidy) = sync_channel(1);
+            scope.spawn(|| to_tidy.into_iter().for_each(|()| self.log().tidy()));
+            let committed = move |receipts| {
+                untidy.try_send(()).ok();
+                committed(receipts);
+            };
             let committer = scope.spawn(|| self.commit_cuts(to_commit, spent, committed));
             let sealer = Sealer::new(self.origin());
             let read = Cutter {
@@ -92,7 +98,7 @@ impl Ledger {
                 waiting = batch;
                 continue;
             }
-            let receipts = self.log().transact(|transaction| {
+            let receipts = self.log().transact_untidily(|transaction| {
                 Ok::<_, LogError>(
                     Admission::new(&self.shared, transaction, self.access.clone())
                         .admit(&batch, may_wait),

@@ -31,6 +31,7 @@ pub(crate) struct Keeper {
     /// Replaced only while `updating` is held.
     current: RwLock<Arc<Snapshot>>,
     updating: Mutex<()>,
+    tidying: Mutex<()>,
     tail_records: u64,
     merger: Merger,
 }
@@ -48,6 +49,7 @@ impl Keeper {
         Self {
             current: RwLock::new(Arc::new(empty)),
             updating: Mutex::new(()),
+            tidying: Mutex::new(()),
             tail_records,
             merger: Merger::default(),
         }
@@ -88,7 +90,10 @@ impl Keeper {
             snapshot
                 .push(replay(&snapshot, snapshot.frontier.clone(), end, |_, next| next >= head)?);
         }
-        Ok(self.publish(self.tidied(snapshot)))
+        // A reader who is following a writer leaves the files to it, unless it falls far behind.
+        let is_following = seen.size() > 0 && seen.erased_through == snapshot.erased_through;
+        let tails = if is_following { LARGE_TAILS } else { 1 };
+        Ok(self.publish(self.tidied(snapshot, tails)))
     }
 
     /// Publishes the run of a commit that this process has just made durable.
@@ -116,11 +121,25 @@ impl Keeper {
         }
     }
 
-    /// Merges and writes out the newest runs if that is due. Readers go on meanwhile.
+    /// Merges and writes out the newest runs if that is due. Readers and commits go on meanwhile.
     pub fn tidy(&self) {
+        let _tidying = self.tidying.lock();
+        let before = Snapshot::clone(&self.current.read());
+        let mut tidied = self.tidied(before, 1);
         let _updating = self.updating.lock();
-        let snapshot = Snapshot::clone(&self.current.read());
-        self.publish(self.tidied(snapshot));
+        let current = self.current.read().clone();
+        let newer =
+            &current.runs[current.runs.partition_point(|run| run.span.end <= tidied.size())..];
+        // Otherwise another has updated it meanwhile, and any file that was written is found later.
+        if tidied.erased_through == current.erased_through
+            && newer.first().is_none_or(|run| run.span.start == tidied.size())
+        {
+            if !newer.is_empty() {
+                tidied.runs.extend_from_slice(newer);
+                tidied.frontier = current.frontier.clone();
+            }
+            self.publish(tidied);
+        }
     }
 
     fn publish(&self, snapshot: Snapshot) -> Arc<Snapshot> {
@@ -130,21 +149,22 @@ impl Keeper {
         snapshot
     }
 
-    fn tidied(&self, snapshot: Snapshot) -> Snapshot {
+    /// The tail is written out if it is `tails` times the usual length.
+    fn tidied(&self, snapshot: Snapshot, tails: u64) -> Snapshot {
         // Another process may have written the tail out already.
         let assembled =
-            self.is_tail_due(&snapshot).then(|| self.assemble(&snapshot).ok()).flatten();
+            self.is_tail_due(&snapshot, 1).then(|| self.assemble(&snapshot).ok()).flatten();
         let mut snapshot = assembled.unwrap_or(snapshot);
-        let is_due = self.is_tail_due(&snapshot);
+        let is_due = self.is_tail_due(&snapshot, tails);
         self.merge_newest(&mut snapshot, is_due);
         snapshot
     }
 
-    fn is_tail_due(&self, snapshot: &Snapshot) -> bool {
+    fn is_tail_due(&self, snapshot: &Snapshot, tails: u64) -> bool {
         let tail = snapshot.runs[tail_start(snapshot)..].iter().map(|run| run.span);
         let (records, bytes) = tail
             .fold((0, 0), |(records, bytes), span| (records + span.len(), bytes + span.log_bytes));
-        records >= self.tail_records || bytes >= TAIL_BYTES
+        records >= tails * self.tail_records || bytes >= tails * TAIL_BYTES
     }
 
     /// The index is derived, so a merge that fails costs only speed, and is tried again later.
@@ -229,7 +249,7 @@ impl Keeper {
             }
             if snapshot.size() >= next_file
                 || snapshot.end() < head
-                    && self.is_tail_due(&snapshot)
+                    && self.is_tail_due(&snapshot, 1)
                     && snapshot.size() > old.size()
             {
                 self.merge_newest(&mut snapshot, true);

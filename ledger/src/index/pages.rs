@@ -11,7 +11,8 @@ use memmap2::Mmap;
 use crate::checksum;
 
 const PAGE_WORDS: usize = 512;
-const WRITE_WORDS: usize = 64 * PAGE_WORDS;
+/// Writes of 2 MiB let the kernel cache and map a file in huge pages, which speeds up every look-up.
+const WRITE_WORDS: usize = 512 * PAGE_WORDS;
 
 pub(super) enum Words {
     Memory(Vec<u64>),

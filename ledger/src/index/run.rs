@@ -171,6 +171,19 @@ impl Run {
         self.words.word((self.shape.columns[column.0][0] as usize).wrapping_add(row))
     }
 
+    /// Asks memory for the first word that a look-up of `key` reads.
+    #[inline]
+    pub fn warm_key(&self, table: Table, key: u32) {
+        self.shape.tables[table.0].warm(&self.words, key);
+    }
+
+    /// Asks memory for a record's word in a column, and for those of the records just before.
+    #[inline]
+    pub fn warm_row(&self, column: Column, seq: Seq) {
+        let word = self.shape.columns[column.0][0].wrapping_add(seq - self.span.start) as usize;
+        [0, 8, 16].into_iter().for_each(|back| self.words.prefetch(word.wrapping_sub(back)));
+    }
+
     #[inline]
     pub fn has_postings(&self, table: Table) -> bool {
         !self.shape.tables[table.0].is_empty()

@@ -104,7 +104,17 @@ impl TableShape {
     /// The directory's word for a bucket.
     #[inline(always)]
     fn directory(&self, words: &Words, bucket: usize) -> Option<u64> {
-        words.word((self.offset.wrapping_add(self.postings) as usize).wrapping_add(bucket))
+        words.word(self.directory_word(bucket))
+    }
+
+    #[inline(always)]
+    fn directory_word(&self, bucket: usize) -> usize {
+        (self.offset.wrapping_add(self.postings) as usize).wrapping_add(bucket)
+    }
+
+    #[inline]
+    pub fn warm(&self, words: &Words, key: u32) {
+        self.bucket(key).inspect(|bucket| words.prefetch(self.directory_word(*bucket)));
     }
 
     /// Where a bucket starts, and its postings.

@@ -2,6 +2,8 @@
 
 use std::{borrow::Cow, collections::HashSet, hash::Hash};
 
+use smallvec::SmallVec;
+
 use super::{Author, Draft};
 use crate::{
     Code, Content, Fault, Header, Kind, Parents, Producer, ProducerType, Salt, Visibility,
@@ -258,8 +260,10 @@ impl Checker {
             }
         });
         let listed = json::elements(listed.unwrap_or_default()).enumerate();
-        let mut ids: Vec<_> =
-            listed.filter_map(|(index, id)| self.id(id, || format!("{PARENTS}/{index}"))).collect();
+        let mut ids = SmallVec::<[_; 8]>::new();
+        for (index, id) in listed {
+            ids.extend(self.id(id, || format!("{PARENTS}/{index}")));
+        }
         let listed_count = ids.len();
         ids.extend(supersedes.map(Cow::Borrowed));
         let firsts = || {

@@ -69,6 +69,10 @@ def walk(connection: ladybug.Connection, task: str, roots: list[str], depth: int
     connection.execute(f"CALL var_length_extend_max_depth={depth}")
     ids = column(connection, f"{match}(found:Record) RETURN found.id", id=roots[0])
     query = f"{match}(found:Record) RETURN " + ("id(found)" if wanted == "seq" else f"found.{wanted}")
+    # The same questions fill its buffer pool first.
+    sizes = [len(column(connection, query, id=root)) for root in roots]
+    if sizes[0] != len(ids):
+        sys.exit(f"{sizes[0]} rows for {len(ids)} records")
     start = time.perf_counter()
     for root in roots:
         # The rows stay in its own memory: turning them into Python's would be most of the time.

@@ -121,20 +121,13 @@ pub fn batched(setup: &Setup) -> Result<Loaded> {
     let sqlite = sqlite.ok_or("no round ran")?;
     sqlite.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
     let of = |name| size_bytes(&setup.path(name));
-    let sizes = [
-        of("ledger")?,
-        workload.ndjson.len() as u64,
-        of("sqlite")?,
-        postgres.size_bytes()?,
-        of(Ladybug.name())?,
-    ];
-    let sizes = sizes.map(|bytes| bytes as f64 / workload.records as f64);
-    rows(
-        "Disk per record, index included",
-        Unit::Bytes,
-        &["The input", "SQLite", "PostgreSQL", "Ladybug"],
-        &sizes,
-    );
+    let (input, on_postgres) = (workload.ndjson.len() as u64, postgres.size_bytes()?);
+    let [tessera, immudb, ladybug] = [Tessera, Immudb, Ladybug].map(|peer| of(peer.name()));
+    let sizes = [of("ledger")?, of("sqlite")?, on_postgres, tessera?, immudb?, ladybug?];
+    let sizes =
+        sizes.map(|bytes| if bytes == 0 { UNABLE } else { bytes as f64 / workload.records as f64 });
+    rows("Disk per record, index included", Unit::Bytes, &PEERS, &sizes);
+    row("The same", Unit::Bytes, "The input", [sizes[0], input as f64 / workload.records as f64]);
     Ok(Loaded { ledger: Ledger::open(setup.path("ledger"))?, sqlite, postgres })
 }
 
@@ -168,6 +161,8 @@ pub fn singles(setup: &Setup) -> Result {
         let (folder, Session { client, runtime, .. }) = (setup.fresh("singles")?, &postgres);
         let (ledger, mut sqlite) =
             (Ledger::open(&folder)?, Database::create(&folder.join("ledger.db"))?);
+        // A short WAL is soon written over, which syncs faster than one that grows.
+        sqlite.connection.execute_batch("PRAGMA wal_autocheckpoint = 1000")?;
         let append = runtime.block_on(client.prepare(APPEND))?;
         let (ours, bare) = (
             each(&mut |json| Ok(ledger.append_json(json).map(drop)?))?,

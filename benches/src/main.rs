@@ -28,10 +28,6 @@ use whyledger::Ledger;
 
 use crate::workload::{Recipe, Shape, Workload};
 
-/// The command's allocator.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

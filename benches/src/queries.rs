@@ -1,9 +1,9 @@
 //! Searches and gaps, through the library. Each side gives its whole answer as JSON.
 
-use std::hint::black_box;
+use std::{collections::HashMap, hint::black_box};
 
 use rusqlite::{Statement, ToSql, params_from_iter};
-use serde_json::Value;
+use serde_json::value::RawValue;
 use whyledger::{
     Filter, GapFilter, GuardOptions, Label, Ledger, WalkOptions,
     time::{self, SECOND},
@@ -46,22 +46,26 @@ pub fn json_array(statement: &mut Statement<'_>, arguments: &[impl ToSql]) -> Re
     Ok(json)
 }
 
-fn names(json: &[u8], (list, member): (&str, &str)) -> Result<Vec<String>> {
-    let answer: Value = serde_json::from_slice(json)?;
-    let list = answer.as_array().or(answer[list].as_array()).ok_or("the answer has no list")?;
-    Ok(list.iter().map(|element| element[member].to_string()).collect())
+/// One member of each element of an answer's list.
+pub fn members(json: &[u8], (list, member): (&str, &str)) -> Result<Vec<String>> {
+    type Object<'a> = HashMap<&'a str, &'a RawValue>;
+    let elements: Vec<Object<'_>> = match json.starts_with(b"[") {
+        true => serde_json::from_slice(json)?,
+        false => serde_json::from_str(serde_json::from_slice::<Object<'_>>(json)?[list].get())?,
+    };
+    Ok(elements.iter().map(|element| element[member].get().to_owned()).collect())
 }
 
 impl Question<'_> {
     fn run(&self, setup: &Setup, database: &Database) -> Result {
         let (mut statement, mut found) = (database.connection.prepare(&self.sql)?, 0);
         for decision in setup.workload.sample(COMPARED, 0) {
-            let ours = names(&(self.ours)(decision)?, self.list)?;
+            let ours = members(&(self.ours)(decision)?, self.list)?;
             found += ours.len();
             expect_same(
                 self.task,
                 ours,
-                names(&json_array(&mut statement, &(self.arguments)(decision))?, self.list)?,
+                members(&json_array(&mut statement, &(self.arguments)(decision))?, self.list)?,
             )?;
         }
         let figures = medians(setup.arguments.rounds, |round| {

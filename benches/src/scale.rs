@@ -98,7 +98,7 @@ pub fn run(small: &Setup) -> Result {
         Ok([of(0)?, of(1)?])
     };
     row(
-        "Why with bodies, a new process's first 1,000",
+        "Why with bodies, the first 1,000 after opening",
         Unit::Latency,
         PEER,
         why(Wanted::Bodies, 1000, 0)?,
@@ -154,7 +154,9 @@ fn fresh_processes(setup: &Setup, small: Recipe) -> Result {
             .spawn()?;
         sleep(Duration::from_millis(50 + 13 * kill as u64));
         writer.kill()?;
-        writer.wait()?;
+        if writer.wait()?.code().is_some() {
+            return Err("the append ended before it was killed; use more records".into());
+        }
         Ok([time(1, || ours(&id))?, time(1, || theirs(&id))?])
     })?;
     row(

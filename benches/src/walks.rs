@@ -9,7 +9,7 @@ use crate::{
     appends::Loaded,
     outside::Outside::Ladybug,
     postgres,
-    queries::json_array,
+    queries::{json_array, members},
     report::{UNABLE, Unit, expect_same, medians, rows, time},
     sqlite::{DOWN, UP},
     workload::Shape,
@@ -107,6 +107,15 @@ fn compare(setup: &Setup, loaded: &Loaded, direction: Direction, wanted: Wanted)
     let (column, words) =
         [("seq", "as numbers"), ("id", "as ids"), ("json", "with bodies")][wanted as usize];
     let (mut statement, ask) = prepare(column)?;
+    let first = roots(1, 0)[0];
+    if [statement.query_map([first], |_| Ok(()))?.count(), ask(first)?.len()] != [size; 2] {
+        return Err(format!("{task}, {words}: the answers differ in size").into());
+    }
+    if wanted == Wanted::Bodies {
+        let ours = ledger.walk(first, direction, &WalkOptions::default())?.to_json()?;
+        let theirs = json_array(&mut statement, &[first])?;
+        expect_same(task, members(&ours, ("records", "value"))?, members(&theirs, ("", "value"))?)?;
+    }
     let mut on_sqlite = |root: &&str| {
         match wanted {
             Wanted::Numbers => drop(black_box(

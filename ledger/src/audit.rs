@@ -173,10 +173,11 @@ impl<'a> Auditor<'a> {
         if !rehashed.has_body {
             self.bodiless.insert(entry.seq, entry.position());
         }
+        let statement = rehashed.statement.map_err(|error| *error)?;
         if entry.recorded_at < std::mem::replace(&mut self.recorded_at, entry.recorded_at) {
             return Err(entry.damage("it was recorded before the record before it"));
         }
-        let (statement, control) = (rehashed.statement.map_err(|error| *error)?, entry.control()?);
+        let control = entry.control()?;
         match control.action {
             None => self.audit.last_callers = Some(entry.seq),
             Some(Action::Erase) => {

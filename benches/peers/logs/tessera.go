@@ -41,7 +41,7 @@ func tesseraAppend(j job) (float64, []byte) {
 	batch, outstanding := 1, 1
 	if j.number > 1 {
 		// Whole tiles spare it rewriting partial ones.
-		batch = (j.number + tileWidth - 1) / tileWidth * tileWidth
+		batch = min(len(j.lines), (j.number+tileWidth-1)/tileWidth*tileWidth)
 		outstanding = 2 * batch
 	}
 	signer, _ := keys()

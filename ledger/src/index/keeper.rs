@@ -124,14 +124,16 @@ impl Keeper {
     /// Merges and writes out the newest runs if that is due. Readers and commits go on meanwhile.
     pub fn tidy(&self) {
         let _tidying = self.tidying.lock();
-        let before = Snapshot::clone(&self.current.read());
-        let mut tidied = self.tidied(before, 1);
+        let before = self.current.read().clone();
+        let mut tidied = self.tidied(Snapshot::clone(&before), 1);
         let _updating = self.updating.lock();
         let current = self.current.read().clone();
         let newer =
             &current.runs[current.runs.partition_point(|run| run.span.end <= tidied.size())..];
-        // Otherwise another has updated it meanwhile, and any file that was written is found later.
-        if tidied.erased_through == current.erased_through
+        let has_only_grown = before.runs.iter().zip(&current.runs).all(|(a, b)| Arc::ptr_eq(a, b));
+        // Otherwise another has rearranged it meanwhile, and any file that was written is found later.
+        if has_only_grown
+            && tidied.erased_through == current.erased_through
             && newer.first().is_none_or(|run| run.span.start == tidied.size())
         {
             if !newer.is_empty() {

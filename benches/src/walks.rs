@@ -95,6 +95,8 @@ fn compare(setup: &Setup, loaded: &Loaded, direction: Direction, wanted: Wanted)
     };
     let size = sorted_ids(roots(1, 0)[0])?.len();
     let count = (ROUND_BYTES / size / (workload.ndjson.len() / workload.records)).clamp(1, WALKS);
+    // A round of short walks must last long enough to outweigh the caches that the peers have emptied.
+    let count = if size < 100 { 5 * count } else { count };
 
     let (mut statement, ask) = prepare("id")?;
     for root in roots(count.div_ceil(SLOW_SHARE).min(COMPARED), 0) {

@@ -20,6 +20,7 @@
 //! ```
 
 mod access;
+mod ahead;
 mod append;
 mod backup;
 mod bundle;

@@ -1,6 +1,6 @@
 //! An open log: opening, the commit path, and erasure.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{panic::resume_unwind, path::PathBuf, sync::Arc, thread};
 
 use parking_lot::Mutex;
 use whyledger_schema::{Action, Hash, Seq};
@@ -18,6 +18,9 @@ use crate::{
 
 /// Buffers that one large commit has grown beyond this are not kept.
 const KEPT_BUFFER_BYTES: usize = 16 << 20;
+
+/// A commit of this many records is indexed on another thread while the store makes it durable.
+const OVERLAPPED_RECORDS: u32 = 256;
 
 /// Where a log keeps what is not in its store, and how it is cut up.
 #[derive(Clone)]
@@ -163,7 +166,7 @@ impl Log {
             &self.identity.secret,
         );
         turn.keep_note(Note::Format, &format_note())?;
-        self.commit(turn, &snapshot, &mut staging.commit, 1).map(drop)
+        self.commit(turn, &snapshot, &mut staging).map(drop)
     }
 
     /// Who the ledger is.
@@ -221,7 +224,7 @@ impl Log {
         self.index.tidy();
     }
 
-    /// As [`transact`](Self::transact), for a caller who has another thread [tidy](Self::tidy).
+    /// As [`transact`](Self::transact), for a caller who will [tidy](Self::tidy) at a better moment.
     pub fn transact_untidily<T, E: From<Error>>(
         &self,
         mut stage: impl FnMut(&mut Transaction<'_>) -> Result<T, E>,
@@ -243,12 +246,10 @@ impl Log {
             let snapshot = self.index.snapshot()?;
             let mut transaction = Transaction::begin(&snapshot, &mut writer.staging)?;
             let outcome = stage(&mut transaction)?;
-            let count = transaction.next_seq() - snapshot.size();
-            if count == 0 {
+            if transaction.next_seq() == snapshot.size() {
                 break outcome;
             }
-            let committed =
-                self.commit(&mut *turn, &snapshot, &mut writer.staging.commit, count as u32);
+            let committed = self.commit(&mut *turn, &snapshot, &mut writer.staging);
             writer.is_stopped = matches!(committed, Err(Error::UnknownOutcome(_)));
             if committed? {
                 writer.has_committed = true;
@@ -268,14 +269,14 @@ impl Log {
         if writer.is_stopped { Err(Error::Stopped) } else { self.store.take_turn() }
     }
 
-    /// Commits `count` staged entries; `false` if the log has moved on from `snapshot`.
+    /// Commits what is staged; `false` if the log has moved on from `snapshot`.
     fn commit(
         &self,
         turn: &mut dyn Turn,
         snapshot: &Snapshot,
-        bytes: &mut [u8],
-        count: u32,
+        staging: &mut Staging,
     ) -> Result<bool> {
+        let (bytes, count) = (&mut staging.commit, staging.leaves.len() as u32);
         if bytes.len() > crate::COMMIT_BYTES {
             return Err(Error::Full);
         }
@@ -287,17 +288,26 @@ impl Log {
             first_seq: snapshot.size(),
             root: Hash::default(),
         };
-        // Applying reads the entries back as recovery would. It changes nothing that is shared.
         let mut builder = RunBuilder::new(Frontier::clone(&snapshot.frontier), position);
-        let commit = Commit { header, position, entries: &bytes[HEADER_BYTES..] };
-        header.root = builder.apply(&commit, &self.identity, &snapshot.source.layout)?;
-        let applied = builder.finish()?;
+        header.root = builder.grow(&Commit { header, position, entries: &[] }, &staging.leaves)?;
         bytes[..HEADER_BYTES].copy_from_slice(&header.encode());
 
-        let is_committed = turn.append(position, bytes, header.next(position))?;
-        if is_committed {
-            // A crash from here on loses only derived data.
-            self.index.add(applied);
+        // Filing reads the entries back as recovery would. It changes nothing that is shared.
+        let commit = Commit { header, position, entries: &bytes[HEADER_BYTES..] };
+        let file = || builder.file(&commit, &snapshot.source, drop).and_then(|()| builder.finish());
+        let mut append = || turn.append(position, bytes, header.next(position));
+        let (run, is_committed) = if count < OVERLAPPED_RECORDS {
+            (Ok(file()?), append()?)
+        } else {
+            thread::scope(|scope| {
+                let (filing, appended) = (scope.spawn(file), append());
+                appended
+                    .map(|done| (filing.join().unwrap_or_else(|panic| resume_unwind(panic)), done))
+            })?
+        };
+        // A crash or a failure from here on loses only derived data.
+        if let (Ok(run), true) = (run, is_committed) {
+            self.index.add(run);
         }
         Ok(is_committed)
     }

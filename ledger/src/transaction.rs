@@ -33,6 +33,8 @@ pub(crate) struct Staging {
     offsets: Vec<u32>,
     /// Each staged id's index key, with its index in `offsets`.
     ids: HashTable<(u32, u32)>,
+    /// Each entry's hash.
+    pub leaves: Vec<Hash>,
     scratch: Vec<u8>,
 }
 
@@ -54,6 +56,7 @@ impl<'a> Transaction<'a> {
         staging.commit.clear();
         staging.commit.resize(HEADER_BYTES, 0);
         staging.offsets.clear();
+        staging.leaves.clear();
         staging.ids.clear();
         let previous =
             snapshot.size().checked_sub(1).map(|last| snapshot.entry(last)).transpose()?;
@@ -149,6 +152,7 @@ impl<'a> Transaction<'a> {
             spread(staged.0)
         });
         staging.offsets.push(staging.commit.len() as u32);
+        staging.leaves.push(hash);
         let placement = Placement { seq, hash, recorded_at, parents, supersedes, control, private };
         entry::encode(&mut staging.commit, &mut staging.scratch, record, &placement);
         (seq, hash)
@@ -160,6 +164,7 @@ impl<'a> Transaction<'a> {
         if let Some(offset) = self.staging.offsets.get(kept) {
             self.staging.commit.truncate(*offset as usize);
             self.staging.offsets.truncate(kept);
+            self.staging.leaves.truncate(kept);
             self.staging.ids.retain(|(_, index)| (*index as usize) < kept);
         }
     }

@@ -60,6 +60,8 @@ pub(crate) struct Admission<'t, 'a> {
     producer_keys: HashMap<String, Vec<RegisteredKey>>,
     /// The staged record of each signature.
     signatures: HashMap<[u8; 64], (Seq, Arc<SignedGroup>)>,
+    /// A token, and the control section of its ordinary records.
+    plain_control: (Option<Seq>, String),
     refusals: &'t Refusals,
     parents: Vec<Parent>,
 }
@@ -74,6 +76,7 @@ impl<'t, 'a> Admission<'t, 'a> {
         Self {
             refusals: &shared.refusals,
             forgives_guesses: false,
+            plain_control: (None, String::new()),
             has_producer_keys: None,
             producer_keys: HashMap::default(),
             signatures: HashMap::default(),

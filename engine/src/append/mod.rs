@@ -18,10 +18,13 @@ pub use stream::StreamOptions;
 use whyledger_ledger::Sealer;
 use whyledger_schema::{Author, Code, Entry, Fault, Piece, Place, Receipt, Signal, Splitter};
 
-use crate::{Ledger, Result, access::Right, text};
+use crate::{Ledger, Result, access::Right, ahead::beside, text};
 
 /// The most records in a batch that does not wait its turn, so that one cannot hold up a server.
 const QUEUED_RECORDS: usize = 100_000;
+
+/// From this size on, one thread parses a batch while another hashes it.
+const OVERLAPPED_BYTES: usize = 128 << 10;
 
 impl Ledger {
     /// Appends one signal. Once this returns, the record survives a power cut. Appends from
@@ -84,7 +87,7 @@ impl Ledger {
     fn prepare_json(&self, json: &[u8], most_records: usize) -> Result<Batch> {
         self.require(Right::Append)?;
         let (mut batch, mut sealer) = (Batch::default(), Sealer::new(self.origin()));
-        Splitter::default().split(&text::utf8_bytes(json), true, |piece| match piece {
+        let mut push = |piece| match piece {
             Piece::Record(Entry { place, .. })
                 if batch.items.len() == most_records && !batch.is_faulty() =>
             {
@@ -92,7 +95,14 @@ impl Ledger {
                 batch.refusal.add(Fault::new(Code::TooLarge, "", why).at(place), None);
             }
             piece => batch.push(piece, None, &mut sealer),
-        });
+        };
+        let json = text::utf8_bytes(json);
+        let split = |emit: &mut dyn FnMut(Piece)| _ = Splitter::default().split(&json, true, emit);
+        if json.len() < OVERLAPPED_BYTES {
+            split(&mut push);
+        } else {
+            beside(|emit| split(&mut |piece| _ = emit(piece)), |pieces| pieces.for_each(push));
+        }
         batch.end_input();
         Ok(batch)
     }

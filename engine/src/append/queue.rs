@@ -89,7 +89,7 @@ fn spawn_leader(spawn: Spawn, shared: Arc<Shared>) {
         let lead = Lead(shared);
         let is_ours = |job: &Job| matches!(job.leader, Leader::Spawned(_));
         while lead.0.queue.0.lock().waiting.front().is_some_and(is_ours) {
-            commit(&lead.0).for_each(|(job, outcome)| (job.done)(outcome));
+            finish(&lead.0, commit(&lead.0));
         }
     }));
 }
@@ -97,7 +97,7 @@ fn spawn_leader(spawn: Spawn, shared: Arc<Shared>) {
 /// Commits the jobs at the front of the queue.
 fn commit(shared: &Shared) -> impl Iterator<Item = (Job, Outcome)> + use<> {
     let jobs = shared.queue.0.lock().take_jobs();
-    let committed = shared.log.transact(|transaction| {
+    let committed = shared.log.transact_untidily(|transaction| {
         let mut admission = Admission::new(shared, transaction, jobs[0].access.clone());
         let admit = |job: &Job| {
             admission.access = job.access.clone();
@@ -110,6 +110,12 @@ fn commit(shared: &Shared) -> impl Iterator<Item = (Job, Outcome)> + use<> {
         jobs.iter().map(|_| Err(Error::Log(error.clone()))).collect()
     });
     jobs.into_iter().zip(outcomes)
+}
+
+/// Nobody else's answer waits for the index to be tidied.
+fn finish(shared: &Shared, outcomes: impl Iterator<Item = (Job, Outcome)>) {
+    outcomes.for_each(|(job, outcome)| (job.done)(outcome));
+    shared.log.tidy();
 }
 
 /// Commits `batch`, and waits for that.
@@ -130,7 +136,7 @@ pub(super) fn submit(shared: &Arc<Shared>, batch: Batch, access: Arc<Access>) ->
             let lead = Lead(shared.clone());
             let finished = commit(shared);
             drop(lead);
-            finished.for_each(|(job, outcome)| (job.done)(outcome));
+            finish(shared, finished);
         }
         match inbox.recv() {
             Ok(Some(outcome)) => return outcome,

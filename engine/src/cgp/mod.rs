@@ -1,7 +1,6 @@
 //! The Context Graph Protocol: a ledger as the host that keeps providers' signed frames, and as a
 //! provider of its own records. Frames come in through [`Ledger::import`](crate::Ledger::import).
 
-mod ahead;
 mod import;
 mod proof;
 mod provider;

@@ -13,11 +13,11 @@ use whyledger_schema::{
 
 use super::{
     ImportedFrame,
-    ahead::ahead,
     import::{Arrival, Delivery},
 };
 use crate::{
     Result,
+    ahead::ahead,
     import::{Joiner, located},
 };
 

@@ -89,7 +89,7 @@ fn a_record_with_a_hundred_thousand_parents_and_as_many_children() {
 
 #[test]
 fn readers_and_erasures_beside_a_stream_see_whole_batches_and_no_erased_subject() {
-    const BATCH: usize = 100;
+    const BATCH: usize = 300;
     const RECORDS: usize = 40 * BATCH;
     let folder = tempfile::tempdir().unwrap();
     let open = || place(&folder).sizes(1 << 20, 64).open().unwrap();

@@ -4,13 +4,13 @@ use bytemuck::Zeroable;
 use whyledger_schema::{Body, Code, Hash, Seq};
 
 use super::{
-    COLUMNS, Column, Layout, MAX_RECORDS, TABLES, Table,
+    COLUMNS, Column, MAX_RECORDS, TABLES, Table,
     run::{Run, Sections, Span},
     table::posting,
 };
 use crate::{
     BodyBuffer, Entry, Error, Identity, Links, Position, Result, Snapshot, commit::Commit, keys,
-    merkle::Frontier,
+    merkle::Frontier, snapshot::Source,
 };
 
 /// The lowest level of the tree that is stored; lower nodes are hashed from the log's leaves.
@@ -22,7 +22,7 @@ pub(crate) fn stored_nodes(size: Seq) -> u64 {
     2 * lowest - u64::from(lowest.count_ones())
 }
 
-/// A record as a [`Layout`] sees it.
+/// A record as a [`Layout`](super::Layout) sees it.
 pub struct Indexed<'a> {
     /// Its head.
     pub entry: &'a Entry<'a>,
@@ -67,26 +67,36 @@ impl RunBuilder {
         Self { span, frontier, columns: Default::default(), tables: Default::default() }
     }
 
-    /// Applies the next commit, and returns the root that its header must hold.
-    pub(crate) fn apply(
-        &mut self,
-        commit: &Commit<'_>,
-        identity: &Identity,
-        layout: &Layout,
-    ) -> Result<Hash> {
+    /// Adds the leaves of the next commit to the tree, and returns the root that its header must hold.
+    pub(crate) fn grow(&mut self, commit: &Commit<'_>, leaves: &[Hash]) -> Result<Hash> {
         if commit.header.end_seq() > MAX_RECORDS || commit.next().0 >> Position::BITS != 0 {
             return Err(Error::Full);
         }
-        let mut buffer = BodyBuffer::default();
-        commit.for_each(|entry| {
-            self.push(Column::POSITIONS, entry.position().0);
-            self.post(Table::IDS, identity.index_key(0, entry.header.id), entry.seq);
-            let tree = &mut self.columns[Column::TREE.0];
-            self.frontier.push_subtree(0, Hash(*entry.hash), |level, node| {
+        let tree = &mut self.columns[Column::TREE.0];
+        for leaf in leaves {
+            self.frontier.push_subtree(0, *leaf, |level, node| {
                 if level >= TREE_LEVEL {
                     tree.extend(bytemuck::cast::<_, [u64; 4]>(node.0));
                 }
             });
+        }
+        self.span.root = self.frontier.root().0;
+        Ok(Hash(self.span.root))
+    }
+
+    /// Files the records of the next commit, and shows `visit` the leaf of each.
+    pub(crate) fn file(
+        &mut self,
+        commit: &Commit<'_>,
+        source: &Source,
+        mut visit: impl FnMut(Hash),
+    ) -> Result<()> {
+        let Source { identity, layout, .. } = source;
+        let mut buffer = BodyBuffer::default();
+        commit.for_each(|entry| {
+            self.push(Column::POSITIONS, entry.position().0);
+            self.post(Table::IDS, identity.index_key(0, entry.header.id), entry.seq);
+            visit(Hash(*entry.hash));
             let body = entry.body_unexpanded(&mut buffer);
             let links = entry.links()?;
             if keys::may_change_keys(links.control) {
@@ -98,8 +108,7 @@ impl RunBuilder {
         self.span.end = commit.header.end_seq();
         (self.span.last_commit, self.span.next_commit) = (commit.position.0, commit.next().0);
         self.span.log_bytes += commit.header.size_bytes() as u64;
-        self.span.root = self.frontier.root().0;
-        Ok(Hash(self.span.root))
+        Ok(())
     }
 
     pub(crate) fn finish(mut self) -> Result<(Run, Frontier)> {
@@ -129,10 +138,12 @@ pub(crate) fn replay(
     is_enough: impl Fn(Seq, Position) -> bool,
 ) -> Result<(Run, Frontier)> {
     let source = &snapshot.source;
-    let mut builder = RunBuilder::new(frontier, start);
+    let (mut builder, mut leaves) = (RunBuilder::new(frontier, start), Vec::new());
     loop {
         let commit = Commit::read(&*source.store, builder.span.next_position(), builder.span.end)?;
-        if builder.apply(&commit, &source.identity, &source.layout)? != commit.header.root {
+        leaves.clear();
+        builder.file(&commit, source, |leaf| leaves.push(leaf))?;
+        if builder.grow(&commit, &leaves)? != commit.header.root {
             let cause = "its commit does not follow from the records before it";
             return Err(Error::damage(
                 Code::Altered,

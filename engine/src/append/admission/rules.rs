@@ -151,14 +151,18 @@ impl Admission<'_, '_> {
     }
 
     fn control_text(
-        &self,
+        &mut self,
         record: &Sealed,
         given: Option<Control>,
         changed: &[(Seq, Visibility)],
     ) -> String {
         let has_own = matches!(record.rule_kind(), Kind::Visibility | Kind::Outcome);
-        if !has_own && given.is_none() && self.access.token.is_none() {
-            return String::new();
+        if !has_own && given.is_none() {
+            let token = self.access.token;
+            if self.plain_control.0 != token {
+                self.plain_control = (token, Control { token, ..Control::default() }.to_text());
+            }
+            return self.plain_control.1.clone();
         }
         let mut control = Control { token: self.access.token, ..given.unwrap_or_default() };
         record.fill_control(&mut control);

@@ -124,7 +124,8 @@ def test_a_write_a_right_and_an_erasure_reach_every_node_at_once(postgres, nodes
         for number in range(100):
             writer, reader = (a, b) if number % 2 else (b, a)
             assert writer.send(admin, "/v1/records", record(f"r{number}"))[0] == 201
-            assert reader.send(admin, f"/v1/record?id=r{number}")[0] == 200
+            for node in (writer, reader):
+                assert node.send(admin, f"/v1/record?id=r{number}")[0] == 200
         made = json.loads(a.send(admin, "/v1/token", {"role": "reader"})[1])
         assert "value of r1." in b.send(made["token"], "/v1/record?id=r1")[1]
         change = {"level": "restricted", "previousLevel": "internal", "reason": "Private"}

@@ -166,7 +166,7 @@ impl Log {
             &self.identity.secret,
         );
         turn.keep_note(Note::Format, &format_note())?;
-        self.commit(turn, &snapshot, &mut staging).map(drop)
+        self.commit(turn, &snapshot, &mut staging, &mut || {}).map(drop)
     }
 
     /// Who the ledger is.
@@ -216,7 +216,7 @@ impl Log {
         &self,
         stage: impl FnMut(&mut Transaction<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
-        self.transact_untidily(stage).inspect(|_| self.tidy())
+        self.transact_untidily(stage, |_| {}).inspect(|_| self.tidy())
     }
 
     /// Merges and writes out the newest part of the index, if that is due.
@@ -225,9 +225,12 @@ impl Log {
     }
 
     /// As [`transact`](Self::transact), for a caller who will [tidy](Self::tidy) at a better moment.
+    /// If the store [tells early](Turn::append_and_tell) that the records are durable, `durable` is
+    /// shown the outcome then.
     pub fn transact_untidily<T, E: From<Error>>(
         &self,
         mut stage: impl FnMut(&mut Transaction<'_>) -> Result<T, E>,
+        mut durable: impl FnMut(&mut T),
     ) -> Result<T, E> {
         let mut guard = self.writer.lock();
         let writer = &mut *guard;
@@ -245,11 +248,12 @@ impl Log {
             }
             let snapshot = self.index.snapshot()?;
             let mut transaction = Transaction::begin(&snapshot, &mut writer.staging)?;
-            let outcome = stage(&mut transaction)?;
+            let mut outcome = stage(&mut transaction)?;
             if transaction.next_seq() == snapshot.size() {
                 break outcome;
             }
-            let committed = self.commit(&mut *turn, &snapshot, &mut writer.staging);
+            let committed = self
+                .commit(&mut *turn, &snapshot, &mut writer.staging, &mut || durable(&mut outcome));
             writer.is_stopped = matches!(committed, Err(Error::UnknownOutcome(_)));
             if committed? {
                 writer.has_committed = true;
@@ -275,6 +279,7 @@ impl Log {
         turn: &mut dyn Turn,
         snapshot: &Snapshot,
         staging: &mut Staging,
+        durable: &mut dyn FnMut(),
     ) -> Result<bool> {
         let (bytes, count) = (&mut staging.commit, staging.leaves.len() as u32);
         if bytes.len() > crate::COMMIT_BYTES {
@@ -295,7 +300,7 @@ impl Log {
         // Filing reads the entries back as recovery would. It changes nothing that is shared.
         let commit = Commit { header, position, entries: &bytes[HEADER_BYTES..] };
         let file = || builder.file(&commit, &snapshot.source, drop).and_then(|()| builder.finish());
-        let mut append = || turn.append(position, bytes, header.next(position));
+        let mut append = || turn.append_and_tell(position, bytes, header.next(position), durable);
         let (run, is_committed) = if count < OVERLAPPED_RECORDS {
             (Ok(file()?), append()?)
         } else {

@@ -92,6 +92,18 @@ pub trait Turn {
     /// still `at`; otherwise stores nothing and returns `false`.
     fn append(&mut self, at: Position, commit: &[u8], next: Position) -> Result<bool>;
 
+    /// As [`append`](Self::append). A store whose commits are durable well before they are in its
+    /// cache calls `durable` in between, when [`Store::catch_up`] would already wait for this one.
+    fn append_and_tell(
+        &mut self,
+        at: Position,
+        commit: &[u8],
+        next: Position,
+        _durable: &mut dyn FnMut(),
+    ) -> Result<bool> {
+        self.append(at, commit, next)
+    }
+
     /// As [`append`](Self::append) for several commits of one segment, which start at `starts` and
     /// lie back to back in `bytes`.
     fn append_all(&mut self, starts: &[Position], bytes: &[u8], next: Position) -> Result<bool>;

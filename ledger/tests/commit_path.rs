@@ -192,3 +192,26 @@ fn a_store_appends_only_at_its_head_and_shows_others_its_commits_notes_and_erasu
         assert_eq!(store.read(start, size).unwrap()[..size], expected);
     }
 }
+
+#[test]
+fn a_commit_that_is_told_of_early_is_there_for_others_and_a_lost_race_is_never_told_of() {
+    let folder = tempfile::tempdir().unwrap();
+    let (log, own) = open(&folder);
+    let start = own.head();
+    append(&log, 3).unwrap();
+    let (end, bytes) = (own.head(), own.head().offset_bytes());
+    let (first, second) =
+        own.read(Position::default(), bytes).unwrap()[..bytes].split_at(start.offset_bytes());
+
+    let empty = tempfile::tempdir().unwrap();
+    let (writer, other, mut told) = (store(&empty), store(&empty), Vec::new());
+    assert!(writer.take_turn().unwrap().append(Position::default(), first, start).unwrap());
+    for wins in [true, false] {
+        let mut tell = || told.push(other.catch_up().map(|()| other.head()).unwrap());
+        let mut turn = writer.take_turn().unwrap();
+        assert_eq!(turn.append_and_tell(start, second, end, &mut tell).unwrap(), wins);
+    }
+    let is_database =
+        cfg!(feature = "postgres") && std::env::var("WHYLEDGER_TEST_POSTGRES").is_ok();
+    assert_eq!(told, Vec::from_iter(is_database.then_some(end)));
+}

@@ -1,11 +1,14 @@
 //! Group commit. Whoever finds nobody committing commits for all who are waiting.
 
 use std::{
+    cell::Cell,
     collections::VecDeque,
+    mem,
     sync::{Arc, mpsc::sync_channel},
 };
 
 use parking_lot::Mutex;
+use whyledger_ledger::Transaction;
 use whyledger_schema::Receipt;
 
 use super::{Admission, batch::Batch};
@@ -18,6 +21,7 @@ const WAITING_BATCHES: usize = 4096;
 const WAITING_BYTES: usize = 256 << 20;
 
 type Outcome = Result<Vec<Receipt>>;
+type Done = Box<dyn FnOnce(Outcome) + Send>;
 
 /// Runs a task on a thread that may block, such as one of an async runtime's blocking pool.
 pub type Spawn = fn(Box<dyn FnOnce() + Send>);
@@ -33,7 +37,16 @@ struct Job {
     batch: Batch,
     access: Arc<Access>,
     leader: Leader,
-    done: Box<dyn FnOnce(Outcome) + Send>,
+    done: Cell<Option<Done>>,
+}
+
+impl Job {
+    /// Only the first answer counts.
+    fn answer(&self, outcome: Outcome) {
+        if let Some(done) = self.done.take() {
+            done(outcome);
+        }
+    }
 }
 
 #[derive(Default)]
@@ -51,7 +64,7 @@ impl State {
     fn push(&mut self, job: Job) -> bool {
         self.waiting_bytes += job.batch.size_bytes;
         self.waiting.push_back(job);
-        !std::mem::replace(&mut self.has_leader, true)
+        !mem::replace(&mut self.has_leader, true)
     }
 
     /// The first job, and as many after it as may share its commit.
@@ -86,24 +99,36 @@ impl Drop for Lead {
 
 fn spawn_leader(spawn: Spawn, shared: Arc<Shared>) {
     spawn(Box::new(move || {
-        let lead = Lead(shared);
+        let lead = Lead(shared.clone());
         let is_ours = |job: &Job| matches!(job.leader, Leader::Spawned(_));
-        while lead.0.queue.0.lock().waiting.front().is_some_and(is_ours) {
-            finish(&lead.0, commit(&lead.0));
+        let mut finished = commit(&shared);
+        while shared.queue.0.lock().waiting.front().is_some_and(is_ours) {
+            finish(&shared, finished);
+            finished = commit(&shared);
         }
+        drop(lead);
+        finish(&shared, finished);
     }));
 }
 
 /// Commits the jobs at the front of the queue.
 fn commit(shared: &Shared) -> impl Iterator<Item = (Job, Outcome)> + use<> {
     let jobs = shared.queue.0.lock().take_jobs();
-    let committed = shared.log.transact_untidily(|transaction| {
+    let stage = |transaction: &mut Transaction<'_>| {
         let mut admission = Admission::new(shared, transaction, jobs[0].access.clone());
         let admit = |job: &Job| {
             admission.access = job.access.clone();
             admission.admit(&job.batch, false)
         };
         Ok::<_, LogError>(jobs.iter().map(admit).collect::<Vec<_>>())
+    };
+    // A caller who blocks may go on to read without catching up, so it waits for the cache too.
+    let committed = shared.log.transact_untidily(stage, |outcomes| {
+        for (job, outcome) in jobs.iter().zip(outcomes) {
+            if matches!(job.leader, Leader::Spawned(_)) {
+                job.answer(mem::replace(outcome, Ok(Vec::new())));
+            }
+        }
     });
     let outcomes = committed.unwrap_or_else(|error| {
         let error = Arc::new(error);
@@ -114,7 +139,7 @@ fn commit(shared: &Shared) -> impl Iterator<Item = (Job, Outcome)> + use<> {
 
 /// Nobody else's answer waits for the index to be tidied.
 fn finish(shared: &Shared, outcomes: impl Iterator<Item = (Job, Outcome)>) {
-    outcomes.for_each(|(job, outcome)| (job.done)(outcome));
+    outcomes.for_each(|(job, outcome)| job.answer(outcome));
     shared.log.tidy();
 }
 
@@ -124,12 +149,8 @@ pub(super) fn submit(shared: &Arc<Shared>, batch: Batch, access: Arc<Access>) ->
     let (wake, inbox) = sync_channel::<Option<Outcome>>(1);
     let reply = wake.clone();
     let leader = Leader::Caller(Box::new(move || drop(wake.send(None))));
-    let job = Job {
-        batch,
-        access,
-        leader,
-        done: Box::new(move |outcome| drop(reply.send(Some(outcome)))),
-    };
+    let done: Done = Box::new(move |outcome| drop(reply.send(Some(outcome))));
+    let job = Job { batch, access, leader, done: Some(done).into() };
     let mut leads = shared.queue.0.lock().push(job);
     loop {
         if leads {
@@ -156,14 +177,14 @@ pub(super) fn submit_later(
     batch: Batch,
     access: Arc<Access>,
     spawn: Spawn,
-    done: Box<dyn FnOnce(Outcome) + Send>,
+    done: Done,
 ) {
     let mut state = shared.queue.0.lock();
     if state.waiting.len() >= WAITING_BATCHES || state.waiting_bytes >= WAITING_BYTES {
         drop(state);
         return done(Err(Error::Overloaded));
     }
-    if state.push(Job { batch, access, leader: Leader::Spawned(spawn), done }) {
+    if state.push(Job { batch, access, leader: Leader::Spawned(spawn), done: Some(done).into() }) {
         drop(state);
         spawn_leader(spawn, shared.clone());
     }

@@ -10,7 +10,7 @@ use std::{
     thread,
 };
 
-use whyledger_ledger::{COMMIT_BYTES, Sealer};
+use whyledger_ledger::{COMMIT_BYTES, Sealer, Transaction};
 use whyledger_schema::{Receipt, Splitter};
 
 use super::{Admission, batch::Batch};
@@ -98,12 +98,11 @@ impl Ledger {
                 waiting = batch;
                 continue;
             }
-            let receipts = self.log().transact_untidily(|transaction| {
-                Ok::<_, LogError>(
-                    Admission::new(&self.shared, transaction, self.access.clone())
-                        .admit(&batch, may_wait),
-                )
-            })??;
+            let stage = |transaction: &mut Transaction<'_>| {
+                let mut admission = Admission::new(&self.shared, transaction, self.access.clone());
+                Ok::<_, LogError>(admission.admit(&batch, may_wait))
+            };
+            let receipts = self.log().transact_untidily(stage, |_| {})??;
             waiting.items = batch.items.split_off(receipts.len());
             waiting.size_bytes = waiting.items.iter().map(|item| item.record.size_bytes()).sum();
             tried_records = waiting.items.len();

@@ -122,8 +122,9 @@ impl Keeper {
     }
 
     /// Merges and writes out the newest runs if that is due. Readers and commits go on meanwhile.
+    /// If another thread is at it, what that one misses is left for the next time.
     pub fn tidy(&self) {
-        let _tidying = self.tidying.lock();
+        let Some(_tidying) = self.tidying.try_lock() else { return };
         let before = self.current.read().clone();
         let mut tidied = self.tidied(Snapshot::clone(&before), 1);
         let _updating = self.updating.lock();

@@ -140,14 +140,15 @@ impl<'a> PostgresTurn<'a> {
         Ok(stored == commits.len()
             || was_retried && is_ours().map_err(|why| Error::UnknownOutcome(why.to_string()))?)
     }
-}
 
-impl Turn for PostgresTurn<'_> {
-    fn append(&mut self, at: Position, commit: &[u8], next: Position) -> Result<bool> {
-        self.append_all(&[at], commit, next)
-    }
-
-    fn append_all(&mut self, starts: &[Position], bytes: &[u8], next: Position) -> Result<bool> {
+    /// Stores commits in the database, calls `durable`, and then copies them to the cache.
+    fn store_all(
+        &mut self,
+        starts: &[Position],
+        bytes: &[u8],
+        next: Position,
+        durable: &mut dyn FnMut(),
+    ) -> Result<bool> {
         let mut end = self.store.cached_end()?;
         if end.0 != starts[0] {
             return Ok(false);
@@ -158,9 +159,31 @@ impl Turn for PostgresTurn<'_> {
             }
         }
         // A reader may have fetched them first. If the cache fails, the commits stand all the same.
-        let cached =
-            self.store.cache.take_turn().and_then(|mut turn| turn.append_all(starts, bytes, next));
+        let cached = self.store.cache.take_turn().and_then(|mut turn| {
+            durable();
+            turn.append_all(starts, bytes, next)
+        });
         cached.map(|_| true).map_err(|why| Error::UnknownOutcome(why.to_string()))
+    }
+}
+
+impl Turn for PostgresTurn<'_> {
+    fn append(&mut self, at: Position, commit: &[u8], next: Position) -> Result<bool> {
+        self.append_all(&[at], commit, next)
+    }
+
+    fn append_and_tell(
+        &mut self,
+        at: Position,
+        commit: &[u8],
+        next: Position,
+        durable: &mut dyn FnMut(),
+    ) -> Result<bool> {
+        self.store_all(&[at], commit, next, durable)
+    }
+
+    fn append_all(&mut self, starts: &[Position], bytes: &[u8], next: Position) -> Result<bool> {
+        self.store_all(starts, bytes, next, &mut || {})
     }
 
     fn erase(&mut self, bodies: &[(Position, usize)]) -> Result<()> {

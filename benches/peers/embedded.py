@@ -1,6 +1,7 @@
 """Times the Python package beside sqlite3 and ML Metadata, and fails if their answers differ.
 
-Usage: embedded.py WORKLOAD FOLDER BATCH ROUNDS SEED. It prints a JSON object of seconds for each operation.
+Usage: embedded.py WORKLOAD FOLDER METADATA_PYTHON BATCH ROUNDS SEED. It prints a JSON object of seconds for
+each operation.
 """
 
 import gc
@@ -9,16 +10,16 @@ import json
 import random
 import sqlite3
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
 import orjson
 import whyledger
-from ml_metadata import metadata_store
-from ml_metadata.proto import metadata_store_pb2 as mlmd
 
 Record = dict[str, Any]
 Answer = list[tuple[str, str, Any]]
@@ -75,41 +76,6 @@ class Sqlite:
         return [(id, why, orjson.loads(value)) for id, why, value in self.database.execute(query, [root])]
 
 
-class Metadata:
-    """A record is an artifact, put out by an execution whose inputs are its parents."""
-
-    def __init__(self, path: Path) -> None:
-        config = mlmd.ConnectionConfig()
-        config.sqlite.filename_uri = str(path)
-        self.store = metadata_store.MetadataStore(config)
-        self.record_type = self.store.put_artifact_type(mlmd.ArtifactType(name="record"))
-        self.step_type = self.store.put_execution_type(mlmd.ExecutionType(name="step"))
-        self.numbers: dict[str, int] = {}
-
-    def append(self, records: list[Record]) -> None:
-        artifacts, events, indexes = [], [], {}
-        for index, record in enumerate(records):
-            artifact = mlmd.Artifact(type_id=self.record_type, name=record["id"])
-            artifact.custom_properties["json"].string_value = orjson.dumps(record)
-            artifacts.append(artifact)
-            indexes[record["id"]] = index
-            events.append((index, index, mlmd.Event(type=mlmd.Event.OUTPUT)))
-            for parent in record["provenance"]["derivedFrom"]:
-                event = mlmd.Event(type=mlmd.Event.INPUT, artifact_id=self.numbers.get(parent))
-                events.append((index, indexes.get(parent), event))
-        steps = [mlmd.Execution(type_id=self.step_type) for _ in records]
-        self.numbers.update(
-            zip(indexes, self.store.put_lineage_subgraph(steps, artifacts, [], events)[1], strict=True)
-        )
-
-    def why(self, root: str) -> Answer:
-        query = mlmd.LineageSubgraphQueryOptions(max_num_hops=100, direction="UPSTREAM")
-        query.starting_artifacts.filter_query = f"id = {self.numbers[root]}"
-        artifacts = self.store.get_lineage_subgraph(query, ["artifacts"]).artifacts
-        records = (orjson.loads(artifact.custom_properties["json"].string_value) for artifact in artifacts)
-        return [(record["id"], record["provenance"]["rationale"], record["value"]) for record in records]
-
-
 def seconds(work: Callable[[Any], object], inputs: list[Any]) -> float:
     start = time.perf_counter()
     for one in inputs:
@@ -117,37 +83,49 @@ def seconds(work: Callable[[Any], object], inputs: list[Any]) -> float:
     return time.perf_counter() - start
 
 
-def main(workload: Path, folder: Path, batch: int, rounds: int, rng: random.Random) -> None:
-    records = [orjson.loads(line) for line in workload.read_bytes().splitlines()]
+def decisions(records: list[Record]) -> list[str]:
+    return [one["id"] for one in records if one["kind"] == "decision"]
+
+
+def time_metadata(python: str, file: Path, ours: Ours, job: dict[str, Any]) -> Any:
+    command = [python, Path(__file__).with_name("metadata.py"), file]
+    figures = json.loads(subprocess.check_output(command, input=orjson.dumps(job)))
+    for root, answer in zip(job["roots"], figures["answers"], strict=True):
+        if sorted(map(tuple, answer)) != sorted(ours.why(root)):
+            sys.exit("the answers of ML Metadata differ")
+    return figures
+
+
+def main(workload: Path, folder: Path, python: str, batch: int, rounds: int, seed: int) -> None:
+    records, rng = [orjson.loads(line) for line in workload.read_bytes().splitlines()], random.Random(seed)
     gc.freeze()
-    sides: dict[str, tuple[Any, list[Record], int]] = {
-        "ours": (Ours(folder / "python-ledger"), records, QUESTIONS),
-        "sqlite": (Sqlite(folder / "python.sqlite"), records, QUESTIONS),
-        "metadata": (Metadata(folder / "metadata.sqlite"), records[:METADATA_RECORDS], METADATA_QUESTIONS),
-    }
-    # The sides take turns, a part of their records at a time.
+    ours, sqlite = Ours(folder / "python-ledger"), Sqlite(folder / "python.sqlite")
+    sides: dict[str, Ours | Sqlite] = {"ours": ours, "sqlite": sqlite}
+    # The sides take turns, a part of the records at a time.
     appends = dict.fromkeys(sides, 0.0)
     for part in range(rounds):
-        for name, (side, own, _) in sides.items():
-            share = own[len(own) * part // rounds : len(own) * (part + 1) // rounds]
-            batches = [share[start : start + batch] for start in range(0, len(share), batch)]
-            appends[name] += seconds(side.append, batches) / len(own)
-    sides["sqlite"][0].database.executescript("ANALYZE; PRAGMA wal_checkpoint(TRUNCATE)")
+        share = records[len(records) * part // rounds : len(records) * (part + 1) // rounds]
+        batches = [list(one) for one in batched(share, batch)]
+        for name, side in sides.items():
+            appends[name] += seconds(side.append, batches) / len(records)
+    sqlite.database.executescript("ANALYZE; PRAGMA wal_checkpoint(TRUNCATE)")
 
-    whys: dict[str, list[float]] = {name: [] for name in sides}
-    decisions = {
-        name: [one["id"] for one in own if one["kind"] == "decision"] for name, (_, own, _) in sides.items()
-    }
+    timings: dict[str, list[float]] = {name: [] for name in sides}
+    every_root = decisions(records)
     for _ in range(rounds):
-        for name, (side, _, count) in sides.items():
-            roots = rng.choices(decisions[name], k=count)
-            whys[name].append(seconds(side.why, roots) / count)
-            if any(sorted(side.why(root)) != sorted(sides["ours"][0].why(root)) for root in roots[:20]):
-                sys.exit(f"the answers of {name} differ")
-    print(
-        json.dumps({"append": appends, "why": {name: statistics.median(all) for name, all in whys.items()}})
-    )
+        for name, side in sides.items():
+            roots = rng.choices(every_root, k=QUESTIONS)
+            timings[name].append(seconds(side.why, roots) / QUESTIONS)
+        if any(sorted(sqlite.why(root)) != sorted(ours.why(root)) for root in roots[:20]):
+            sys.exit("the answers of sqlite3 differ")
+    whys = {name: statistics.median(each) for name, each in timings.items()}
+
+    few = records[:METADATA_RECORDS]
+    job = {"batches": list(batched(few, batch)), "roots": rng.choices(decisions(few), k=METADATA_QUESTIONS)}
+    metadata = time_metadata(python, folder / "metadata.sqlite", ours, job)
+    appends["metadata"], whys["metadata"] = metadata["append"], metadata["why"]
+    print(json.dumps({"append": appends, "why": whys}))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]), int(sys.argv[4]), random.Random(sys.argv[5]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3], *map(int, sys.argv[4:]))

@@ -79,6 +79,9 @@ struct Arguments {
     /// A Python that has the packages of benches/peers/requirements.txt
     #[arg(long)]
     python: PathBuf,
+    /// A Python 3.11 that has those of benches/peers/metadata-requirements.txt
+    #[arg(long)]
+    metadata: PathBuf,
     /// The build of benches/peers/logs
     #[arg(long)]
     logs: PathBuf,

@@ -14,7 +14,7 @@ pub fn run(setup: &Setup) -> Result {
     let (arguments, workload) = (&setup.arguments, setup.workload_file());
     let output = Command::new(&arguments.python)
         .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/peers/embedded.py"))
-        .args([&workload, setup.folder.path()])
+        .args([&workload, setup.folder.path(), &arguments.metadata])
         .args(
             [arguments.batch as u64, arguments.rounds as u64, arguments.recipe.seed]
                 .map(|number| number.to_string()),

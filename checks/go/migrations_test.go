@@ -33,7 +33,7 @@ func verifyKept(t *testing.T, migrations fs.FS, name string) {
 	keys, err := fs.ReadFile(migrations, path.Join(path.Dir(name), "key"))
 	check(t, err)
 	var faults []error
-	for _, key := range strings.Fields(string(keys)) {
+	for key := range strings.FieldsSeq(string(keys)) {
 		_, err := bundle.Verify(bytes.NewReader(text), key)
 		if err == nil {
 			return

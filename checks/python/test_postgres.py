@@ -275,7 +275,7 @@ def test_kills_cuts_and_a_failover_lose_and_duplicate_nothing(postgres, tmp_path
                 ]
                 try:
                     status, reply = rng.choice(nodes).send(token, "/v1/records", batch)
-                except (OSError, http.client.HTTPException):
+                except OSError, http.client.HTTPException:
                     status = 503
                 if status >= 500:
                     time.sleep(0.02)

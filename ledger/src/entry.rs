@@ -436,7 +436,7 @@ pub trait Entries {
     /// Works out an entry's leaf again from what is stored. The body enters by its stored digest.
     fn leaf_of<'e>(&self, entry: &Entry<'e>, hasher: &mut Hasher) -> Result<Leaf<'e>> {
         let links = entry.links()?;
-        let mut parents = SmallVec::<[_; 8]>::new();
+        let mut parents = SmallVec::<_, 8>::new();
         for seq in links.parents() {
             parents.push(self.entry(seq).map(|parent| (parent.header.id, parent.hash))?);
         }

@@ -30,7 +30,7 @@ pub(crate) fn check(
     if rule.details.is_empty() {
         return Findings::default();
     }
-    let members: SmallVec<[_; 4]> = json::members(details).collect();
+    let members: SmallVec<_, 4> = json::members(details).collect();
     for detail in rule.details {
         let pointer = || json::pointer(POINTER, detail.name);
         let mut given = members.iter().filter(|(name, _)| name == detail.name);

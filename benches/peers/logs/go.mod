@@ -1,12 +1,12 @@
 module whyledger.example/peers
 
-go 1.26.0
+go 1.27.0
 
 require (
 	github.com/codenotary/immudb v1.11.1
 	github.com/transparency-dev/merkle v0.0.2
 	github.com/transparency-dev/tessera v1.0.4
-	golang.org/x/mod v0.35.0
+	golang.org/x/mod v0.44.0
 )
 
 require (

@@ -4,7 +4,7 @@ use pyo3::{
     intern,
     prelude::*,
     sync::PyOnceLock,
-    types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple, PyType},
+    types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple, PyType},
 };
 use whyledger::{Code, Error, Fault, limits};
 use whyledger_ledger::Sealer;
@@ -203,8 +203,11 @@ pub(crate) fn query(params: &Bound<'_, PyDict>) -> PyResult<String> {
     let mut query = form_urlencoded::Serializer::new(String::with_capacity(128));
     for (name, value) in params.iter().filter(|(_, value)| !value.is_none()) {
         let name = name.extract::<&str>()?;
-        if let Ok(pairs) = value.cast::<PyDict>() {
-            for (key, value) in pairs.copy()? {
+        if !value.is_instance_of::<PyString>()
+            && let Ok(pairs) = value.cast::<PyMapping>()
+        {
+            for pair in pairs.items()? {
+                let (key, value): (Bound<'_, PyAny>, Bound<'_, PyAny>) = pair.extract()?;
                 query.append_pair(name, &format!("{}={}", text(&key)?, text(&value)?));
             }
         } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {

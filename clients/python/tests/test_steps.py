@@ -72,3 +72,17 @@ def test_a_new_parent_is_stored_as_it_was_given(ledger):
     cv = signal({"years": 9})
     ledger.step("tool:taker", "Takes")(lambda given: given.pop("years"))(cv)
     assert ledger.get(cv).value == {"years": 9}
+
+
+def test_a_frozendict_serves_as_an_argument_a_value_and_a_filter(ledger):
+    labels = frozendict(team="a")
+
+    @ledger.step("agent:scorer", "Passes it on", confidence=1, labels=labels)
+    def echo(scores):
+        assert scores == frozendict(cv=9) and isinstance(scores, frozendict)
+        return scores
+
+    cv = signal(9)
+    result = ledger.get(echo(frozendict(cv=cv)))
+    assert (result.value, list(result.derived_from)) == ({"cv": 9}, [cv.id])
+    assert [record.id for record in ledger.find(label=labels)] == [result.id]

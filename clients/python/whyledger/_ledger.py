@@ -18,7 +18,7 @@ ExportFormat = Literal["bundle", "ndjson", "csv", "prov", "dot", "html", "parque
 ImportFormat = Literal["prov", "openlineage", "telemetry", "cgp"]
 
 
-def open(folder: File, org: str = "default", key_file: File | None = None, create: bool = True) -> "Ledger":
+def open(folder: File, org: str = "default", key_file: File | None = None, create: bool = True) -> Ledger:
     """Opens an organization's ledger in a data folder, in this process."""
     place = (
         folder if "://" in str(folder) else os.path.abspath(folder),
@@ -33,7 +33,7 @@ def open(folder: File, org: str = "default", key_file: File | None = None, creat
 
 def connect(
     url: str, token: str, timeout: float | None = 300, retries: int = 6, ca_file: File | None = None
-) -> "Ledger":
+) -> Ledger:
     """The ledger that `token` belongs to, on the server at `url`."""
     place = (url, token, timeout, retries, ca_file)
     return Ledger(Transport.connect(*place), (connect, place))
@@ -43,7 +43,7 @@ class Ledger(Questions):
     """One organization's ledger, from `open` or `connect`. Threads may share it, a forked child may
     go on using it, and pickling it opens it anew."""
 
-    def __init__(self, transport: Transport, recipe: tuple[Callable[..., "Ledger"], tuple[Any, ...]]) -> None:
+    def __init__(self, transport: Transport, recipe: tuple[Callable[..., Ledger], tuple[Any, ...]]) -> None:
         self._transport, self._recipe = transport, recipe
         self._close = weakref.finalize(self, transport.close)
 

@@ -1,11 +1,11 @@
 from collections.abc import Mapping
 from datetime import datetime
 from os import PathLike
-from typing import Any, Self, TypeAlias, final
+from typing import Any, Self, final
 
 from .replies import Gap
 
-_File: TypeAlias = str | PathLike[str]
+type _File = str | PathLike[str]
 
 __all__ = [
     "DRAWN",

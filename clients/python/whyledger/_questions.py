@@ -1,6 +1,6 @@
 """The questions that a ledger answers. Each names a route, which both transports serve alike."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any, Literal, TypedDict, Unpack
 
@@ -28,7 +28,7 @@ class Paging(TypedDict, total=False):
 class Matching(TypedDict, total=False):
     subject: str
     producer: str
-    label: Names | dict[str, str]
+    label: Names | Mapping[str, str]
     since: Moment
     until: Moment
 

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
-from typing import Any, Generic, Literal, TypeAlias, TypeVar
+from typing import Any, Literal
 
 from ._native import Receipt, Record, new_id
 
-T = TypeVar("T")
 Level = Literal["public", "internal", "restricted"]
 
 
-class Signal(Generic[T]):
+class Signal[T]:
     """A value with its confidence and provenance. It has its id from the start, so it can be a parent
     before it is appended, and appending it twice stores it once."""
 
@@ -38,7 +37,7 @@ class Signal(Generic[T]):
         produced_by: str,
         rationale: str,
         *,
-        derived_from: "Ref | Iterable[Ref]" = (),
+        derived_from: Ref | Iterable[Ref] = (),
         id: str | None = None,
         kind: str | None = None,
         produced_at: datetime | str | None = None,
@@ -46,7 +45,7 @@ class Signal(Generic[T]):
         labels: Mapping[str, str] | None = None,
         details: Mapping[str, Any] | None = None,
         visibility: Level | None = None,
-        supersedes: "Ref | None" = None,
+        supersedes: Ref | None = None,
     ) -> None:
         parents = [derived_from] if isinstance(derived_from, REFS) else derived_from
         self.value = value
@@ -88,9 +87,9 @@ class Signal(Generic[T]):
         return f"<Signal {self.id!r} by {self.produced_by!r}: {self.value!r}>"
 
 
-Ref: TypeAlias = str | Signal[Any] | Receipt | Record
+type Ref = str | Signal[Any] | Receipt | Record
 """Whatever names a record."""
-Appendable: TypeAlias = Signal[Any] | Mapping[str, Any]
+type Appendable = Signal[Any] | Mapping[str, Any]
 
 SIGNALS = (Signal, Receipt, Record)
 REFS = (str, *SIGNALS)

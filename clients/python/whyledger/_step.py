@@ -2,13 +2,14 @@
 
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import wraps
-from typing import Any, TypeVar, overload
+from typing import Any, overload
+lazy import asyncio
+lazy import inspect
 
 from ._native import Record
 from ._signal import SIGNALS, Signal
 from .errors import Invalid
 
-T = TypeVar("T")
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
 
@@ -19,16 +20,15 @@ def _unwrap(value: Any, found: dict[str, Any], within: frozenset[int] = frozense
             raise Invalid(f"the value of {value.id!r} is erased or hidden, so no step can use it")
         found.setdefault(value.id, value)
         return value.value
-    if not isinstance(value, (dict, list, tuple, set, frozenset)) or id(value) in within:
+    is_mapping = isinstance(value, (dict, frozendict))
+    if not (is_mapping or isinstance(value, (list, tuple, set, frozenset))) or id(value) in within:
         return value
-    old, within = list(value.values() if isinstance(value, dict) else value), within | {id(value)}
+    old, within = list(value.values() if is_mapping else value), within | {id(value)}
     new = [_unwrap(item, found, within) for item in old]
     if all(a is b for a, b in zip(old, new, strict=True)):
         return value
-    if isinstance(value, dict):
-        value = value.copy()
-        value.update(dict(zip(value, new, strict=True)))
-        return value
+    if is_mapping:
+        return value | dict(zip(value, new, strict=True))
     return getattr(value, "_make", type(value))(new)
 
 
@@ -45,14 +45,12 @@ class Step:
         self._append, self._unwrap, self._members = append, unwrap, members
 
     @overload
-    def __call__(  # type: ignore[overload-overlap]
+    def __call__[T](  # type: ignore[overload-overlap]
         self, function: Callable[..., Awaitable[T]]
     ) -> Callable[..., Coroutine[Any, Any, Signal[T]]]: ...
     @overload
-    def __call__(self, function: Callable[..., T]) -> Callable[..., Signal[T]]: ...
+    def __call__[T](self, function: Callable[..., T]) -> Callable[..., Signal[T]]: ...
     def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        import inspect  # Slow to load, and the command never needs it.
-
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise TypeError("a step has one result, so it cannot be a generator")
         summary = (inspect.getdoc(function) or "").partition("\n")[0]
@@ -82,8 +80,6 @@ class Step:
 
         @wraps(function)
         async def async_step(*args: Any, **kwargs: Any) -> Signal[Any]:
-            import asyncio
-
             parents: dict[str, Any] = {}
             args, kwargs = prepare((args, kwargs), parents)
             if new := _unstored(parents):

@@ -36,12 +36,12 @@ const compilerOptions = {
   strict: true,
   noUncheckedIndexedAccess: true,
   module: "nodenext",
-  lib: ["es2023"],
+  lib: ["esnext"],
   types: ["node"],
   typeRoots: [dirname(dirname(resolve("@types/node/package.json")))],
 };
 writeFileSync(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions }));
-node([resolve("typescript/bin/tsc")]);
+node([join(dirname(resolve("@typescript/native/package.json")), "bin/tsc")]);
 
 for (const [index, { place }] of examples.entries()) {
   console.log(`Running the example at ${place}`);

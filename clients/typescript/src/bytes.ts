@@ -1,7 +1,6 @@
 export type Bytes = Uint8Array<ArrayBuffer>;
 
 const encoder = new TextEncoder();
-const HEX_PAIRS = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, "0"));
 
 export function utf8(text: string): Bytes {
   return encoder.encode(text);
@@ -30,27 +29,22 @@ export function bigEndian(value: number | bigint, width: 2 | 4 | 8): Bytes {
   return bytes;
 }
 
-export function toHex(bytes: Uint8Array): string {
-  return Array.from(bytes, (byte) => HEX_PAIRS[byte]).join("");
-}
-
 /** Reads lower-case hex, of `length` bytes if that is given. */
 export function fromHex(text: string, length = text.length >> 1): Bytes | undefined {
   if (text.length !== 2 * length || /[^0-9a-f]/.test(text)) return undefined;
-  const digit = (index: number) => text.charCodeAt(index) - (text.charCodeAt(index) > 57 ? 87 : 48);
-  return new Uint8Array(length).map((_, index) => 16 * digit(2 * index) + digit(2 * index + 1));
+  return Uint8Array.fromHex(text);
 }
 
 /** Reads base64 in its one canonical spelling. */
 export function fromBase64(text: string): Bytes | undefined {
   try {
-    const binary = atob(text);
-    return btoa(binary) === text ? Uint8Array.from(binary, (byte) => byte.charCodeAt(0)) : undefined;
+    const bytes = Uint8Array.fromBase64(text);
+    return bytes.toBase64() === text ? bytes : undefined;
   } catch {
     return undefined;
   }
 }
 
 export function randomHex(length: number): string {
-  return toHex(crypto.getRandomValues(new Uint8Array(length)));
+  return crypto.getRandomValues(new Uint8Array(length)).toHex();
 }

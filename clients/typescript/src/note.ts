@@ -1,6 +1,6 @@
 // Verifier keys and signed checkpoints: C2SP's signed-note, tlog-checkpoint and tlog-cosignature.
 
-import { type Bytes, equal, fromBase64, toHex, utf8 } from "./bytes.js";
+import { type Bytes, equal, fromBase64, utf8 } from "./bytes.js";
 import { isSignature, sha256 } from "./crypto.js";
 
 const KEY_TYPES = { ledger: 1, witness: 4 };
@@ -52,7 +52,7 @@ export class VerifierKey {
     }
     if (typed[0] !== KEY_TYPES[role]) throw new TypeError(`the key of ${name} is not a ${role}'s`);
     const id = (await sha256(utf8(`${name}\n`), typed)).slice(0, 4);
-    if (toHex(id) !== spelledId)
+    if (id.toHex() !== spelledId)
       throw new TypeError(`the ${role}'s key has an id that does not match the rest`);
     return new VerifierKey(name, role, id, typed.slice(1));
   }

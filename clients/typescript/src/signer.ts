@@ -1,4 +1,4 @@
-import { type Bytes, concat, fromBase64, fromHex, randomHex, toHex, utf8 } from "./bytes.js";
+import { type Bytes, concat, fromHex, randomHex, utf8 } from "./bytes.js";
 import { sha256, subtle } from "./crypto.js";
 import { parse } from "./json/parse.js";
 import { stringify } from "./json/stringify.js";
@@ -41,10 +41,9 @@ export class Signer {
     if (!seed)
       throw new TypeError("a producer's secret is 64 hex digits, as `whyledger producer-key new` writes it");
     const key = await subtle().importKey("pkcs8", concat([PKCS8_PREFIX, seed]), "Ed25519", true, ["sign"]);
-    const { x = "" } = await subtle().exportKey("jwk", key);
-    const publicKey = fromBase64(`${x.replaceAll("-", "+").replaceAll("_", "/")}=`);
-    if (!publicKey) throw new Error("this runtime's WebCrypto gives no public half of an Ed25519 key");
-    return new Signer(toHex(publicKey), key);
+    const { x } = await subtle().exportKey("jwk", key);
+    if (!x) throw new Error("this runtime's WebCrypto gives no public half of an Ed25519 key");
+    return new Signer(Uint8Array.fromBase64(x, { alphabet: "base64url" }).toHex(), key);
   }
 
   /**
@@ -63,7 +62,7 @@ export class Signer {
       for (const statement of await Promise.all(statements)) tree.add(entryHash(statement));
     }
     const message = batchMessage(records.length, await tree.root());
-    const value = toHex(new Uint8Array(await subtle().sign("Ed25519", this.#secret, message)));
+    const value = new Uint8Array(await subtle().sign("Ed25519", this.#secret, message)).toHex();
     return [{ signature: { key: this.publicKey, count: records.length, value } }, ...records];
   }
 }
@@ -91,7 +90,7 @@ async function statementOf(origin: string, record: Sent): Promise<Bytes> {
 async function bodyOf({ kind, value = null, provenance, subjects, labels }: Partial<Sent>): Promise<string> {
   let details = provenance?.details;
   if (kind === "evidence" && details?.sourceUri === undefined && details?.payloadHash === undefined) {
-    details = { ...details, payloadHash: `sha256:${toHex(await sha256(utf8(stringify(value))))}` };
+    details = { ...details, payloadHash: `sha256:${(await sha256(utf8(stringify(value)))).toHex()}` };
   }
   const unlessEmpty = (part?: object | null) => (Object.keys(part ?? {}).length > 0 ? part : undefined);
   return stringify({

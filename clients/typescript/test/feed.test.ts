@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { Ledger, type LedgerRecord } from "../src/index.js";
 import { type Behaviour, cutAfter, dropBeforeCommit, pass, Proxy, staySilent } from "./proxy.js";
 import { ids, numbered, SEEDED, signalOf, start } from "./support.js";
@@ -18,7 +18,7 @@ describe("the feed", { concurrency: 4, timeout: 60_000 }, () => {
     const first = await ledger.append(signalOf("first"));
     const signals = numbered(40).map(({ value }) => signalOf(["😀".repeat(100), 2n ** 60n + BigInt(value)]));
     await ledger.append(signals);
-    const cuts = fc.sample(fc.integer({ min: 1, max: 3000 }), { ...SEEDED, numRuns: 12 });
+    const cuts = await fc.sample(fc.integer({ min: 1, max: 3000 }), { ...SEEDED, numRuns: 12 });
     const proxy = await Proxy.start(t, server, ...cuts.map((length) => cutAfter(length)));
     const records = await take(proxy.client().feed({ after: first.seq }), signals.length);
     assert.deepEqual(

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { runInNewContext } from "node:vm";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { Decimal, parse, stringify } from "../src/index.js";
 import { SEEDED } from "./support.js";
 
@@ -61,12 +61,12 @@ test("digits in strings, __proto__ and very long strings are left as they are", 
   assert.deepEqual(Object.values(read), [9007199254740993n, text]);
 });
 
-test("any JSON value is read back as it was written", () => {
+test("any JSON value is read back as it was written", async () => {
   const large = fc.bigInt({ min: 2n ** 53n, max: 2n ** 200n });
   const number = fc.double({ noNaN: true, noDefaultInfinity: true });
   const values = fc.tuple(fc.jsonValue(), large, fc.string({ unit: "binary" }), number);
   const roundTrips = fc.property(values, (value) =>
     assert.deepEqual(parse(stringify(value)), structuredClone(value)),
   );
-  fc.assert(roundTrips, { ...SEEDED, numRuns: 2000 });
+  await fc.assert(roundTrips, { ...SEEDED, numRuns: 2000 });
 });

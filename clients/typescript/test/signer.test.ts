@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { type TestContext, test } from "node:test";
-import fc from "fast-check";
-import { toHex } from "../src/bytes.js";
+import * as fc from "fast-check";
 import { parse, type Signal, Signer, stamp, type StatusError, verifyBundle } from "../src/index.js";
 import { parseObject } from "../src/verify/members.js";
 import { readRecord, statementOf } from "../src/verify/record.js";
@@ -31,7 +30,7 @@ test("vector: the statements", async () => {
   let statements = "";
   for (const line of vectorFile("honest/ledger.bundle").match(/^.*"signaturePath".*$/gm) ?? []) {
     const record = readRecord(parseObject(line, "the line"));
-    statements += `${record.id} ${toHex(await statementOf(origin, record))}\n`;
+    statements += `${record.id} ${(await statementOf(origin, record)).toHex()}\n`;
   }
   assert.equal(statements, vectorFile("honest/statements"));
 });

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { posix } from "node:path";
 import { Readable } from "node:stream";
 import { test } from "node:test";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { type BundleSource, verifyBundle, type VerifyOptions } from "../src/index.js";
 import { SEEDED } from "./support.js";
 import { apply, type Vector, vectorFile, vectorKey } from "./vectors.js";

@@ -398,7 +398,7 @@ fn random_events(random: &mut fastrand::Rng) -> Vec<Value> {
             let input =
                 json!({"namespace": "ns", "name": "a", "field": random.u8(..3).to_string()});
             output["facets"] = json!({"columnLineage": {"fields": {"0": {"inputFields": [input]}}},
-                "version": {"datasetVersion": format!("{id}")}});
+                "version": {"datasetVersion": id.to_string()}});
         }
         event
     };

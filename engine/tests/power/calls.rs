@@ -79,7 +79,7 @@ extern "C" fn open64(name: *const c_char, flags: c_int, mode: u32) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn write(fd: c_int, bytes: *const c_void, count: usize) -> isize {
+unsafe extern "C" fn write(fd: c_int, bytes: *const c_void, count: usize) -> isize {
     let real = |most: usize| system(libc::SYS_write, [fd as _, bytes as _, count.min(most), 0, 0]);
     let offset = || system(libc::SYS_lseek, [fd as _, 0, libc::SEEK_CUR as _, 0, 0]) as usize;
     if fd <= 2 { real(count) } else { intercept(|| Call::Write(handle(fd), offset(), count), real) }

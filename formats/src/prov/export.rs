@@ -199,7 +199,7 @@ impl Writer {
         out.extend_from_slice(b"\"_:s");
         write_integer(out, self.statements);
         out.extend_from_slice(b"\":");
-        for (opening, (field, value)) in [b'{', b','].into_iter().zip(fields) {
+        for (opening, (field, value)) in (*b"{,").into_iter().zip(fields) {
             out.push(opening);
             write_string(out, field);
             out.push(b':');

@@ -260,7 +260,7 @@ impl Checker {
             }
         });
         let listed = json::elements(listed.unwrap_or_default()).enumerate();
-        let mut ids = SmallVec::<[_; 8]>::new();
+        let mut ids = SmallVec::<_, 8>::new();
         for (index, id) in listed {
             ids.extend(self.id(id, || format!("{PARENTS}/{index}")));
         }

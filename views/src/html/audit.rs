@@ -1,6 +1,6 @@
 //! The gaps, and the audit trail.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use whyledger_ledger::Result;
 use whyledger_query::{Gaps, View};
 use whyledger_schema::{Gap, GapCode, GapStatus, Seq};
@@ -15,7 +15,7 @@ use super::{
 };
 
 /// What the ledger says of a gap, and who acknowledged it.
-pub(super) fn gap_details(gap: &Gap) -> Markup {
+pub(super) fn gap_details(gap: &Gap) -> Html {
     html! {
         @if let Some(message) = &gap.message { (line(message)) "." }
         @if let Some(reviewer) = &gap.acknowledged_by { " Acknowledged by " (line(reviewer)) "." }
@@ -23,7 +23,7 @@ pub(super) fn gap_details(gap: &Gap) -> Markup {
 }
 
 /// The form that acknowledges an open gap, and then comes back to `address`.
-pub(super) fn acknowledgement(gap: &Gap, address: &Address, visitor: &Visitor<'_>) -> Markup {
+pub(super) fn acknowledgement(gap: &Gap, address: &Address, visitor: &Visitor<'_>) -> Html {
     html! { @if gap.status == GapStatus::Open && visitor.acknowledges {
         details.acknowledge {
             summary { "Acknowledge" }
@@ -39,7 +39,7 @@ pub(super) fn acknowledgement(gap: &Gap, address: &Address, visitor: &Visitor<'_
 }
 
 /// With the address and visitor of its `page`, each open gap can be acknowledged.
-pub(super) fn gap_table(gaps: &Gaps, page: Option<(&Address, &Visitor<'_>)>) -> Markup {
+pub(super) fn gap_table(gaps: &Gaps, page: Option<(&Address, &Visitor<'_>)>) -> Html {
     let rows = html! { @for gap in &gaps.gaps { tr {
         td { (gap_status(gap.status)) }
         td.wide {

@@ -1,6 +1,6 @@
 //! Two chains side by side.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use whyledger_ledger::Result;
 use whyledger_query::{Diff, View};
 use whyledger_schema::Record;
@@ -34,7 +34,7 @@ pub fn page(
     }))
 }
 
-fn sides(view: &View, diff: &Diff) -> Result<Markup> {
+fn sides(view: &View, diff: &Diff) -> Result<Html> {
     let entry = |record: &Record| Shown::of(view, record.clone()).map(|shown| shown.summary());
     let cut = |count: usize| html! { @if count > SHOWN { p.muted { "And " (number(count - SHOWN)) " more." } } };
     Ok(html! {

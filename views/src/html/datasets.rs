@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use whyledger_formats::openlineage::{
     State,
     answers::{
@@ -23,11 +23,11 @@ const DRAWN: usize = 30;
 /// How many rows a table of neighbours or of columns has.
 const LISTED: usize = 200;
 
-fn name_link(path: &str, name: &Name) -> Markup {
+fn name_link(path: &str, name: &Name) -> Html {
     html! { a.name href=(links::named(path, name)) { (line(&name.name)) } " " span.muted { (line(&name.namespace)) } }
 }
 
-fn names<'a>(path: &str, names: impl ExactSizeIterator<Item = &'a Name>) -> Markup {
+fn names<'a>(path: &str, names: impl ExactSizeIterator<Item = &'a Name>) -> Html {
     let count = names.len();
     html! { @if count == 0 { (empty("None.")) } @else {
         ul.group { @for name in names.take(LISTED) { li { (name_link(path, name)) } } }
@@ -89,7 +89,7 @@ impl<'a> Boxes<'a> {
 }
 
 impl Around {
-    fn graph(&self, is_job: bool) -> Markup {
+    fn graph(&self, is_job: bool) -> Html {
         let (mut boxes, mut edges, mut is_cut) = (Boxes::default(), Vec::new(), false);
         boxes.index(is_job, &self.name);
         for (side, is_up) in self.sides.iter().zip([true, false]) {
@@ -137,7 +137,7 @@ impl Around {
         lineage::figure("Lineage", diagram::draw("Lineage graph", &boxes.nodes, &edges), key)
     }
 
-    fn page(&self, is_job: bool, own: Markup) -> Page {
+    fn page(&self, is_job: bool, own: Html) -> Page {
         let body = html! {
             header.title { p { span.kind { (if is_job { "job" } else { "dataset" }) } " " (line(&self.name.namespace)) } h1.long[self.name.name.len() > 32] { (line(&self.name.name)) } }
             (self.graph(is_job))
@@ -189,7 +189,7 @@ impl Around {
     }
 }
 
-fn state(state: State) -> Markup {
+fn state(state: State) -> Html {
     badge(match state {
         State::Complete => ["good", "✓", "Complete"],
         State::Fail => ["gap", "▲", "Failed"],
@@ -199,7 +199,7 @@ fn state(state: State) -> Markup {
     })
 }
 
-fn run_cells(run: &RunSummary) -> Markup {
+fn run_cells(run: &RunSummary) -> Html {
     html! {
         td.wide { a.name href=(links::run(&run.run_id)) { (line(&run.job.name)) } div.gist { code { (line(&run.run_id)) } } }
         td { (state(run.state)) }
@@ -208,7 +208,7 @@ fn run_cells(run: &RunSummary) -> Markup {
     }
 }
 
-fn run_table(runs: &[RunSummary]) -> Markup {
+fn run_table(runs: &[RunSummary]) -> Html {
     let rows = html! { @for run in runs.iter().take(LISTED) { tr { (run_cells(run)) } } };
     if runs.is_empty() {
         empty("None.")

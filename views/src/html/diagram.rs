@@ -3,7 +3,7 @@
 use std::{collections::HashSet, fmt::Write};
 
 use dagre::{EdgeLabel, LayoutOptions, NodeLabel, graph::Graph};
-use maud::{Markup, html};
+use maud::{Html, html};
 use textwrap::core::display_width;
 
 use super::parts::Flag;
@@ -49,7 +49,7 @@ fn fitted(text: &str, columns: usize) -> String {
 }
 
 /// Draws a graph in a frame that scrolls.
-pub(super) fn draw(name: &str, nodes: &[Node], edges: &[Edge]) -> Markup {
+pub(super) fn draw(name: &str, nodes: &[Node], edges: &[Edge]) -> Html {
     let (svg, left_out) = svg(nodes, edges, None);
     html! {
         div.diagram tabindex="0" role="group" aria-label=(name) { (svg) }
@@ -59,7 +59,7 @@ pub(super) fn draw(name: &str, nodes: &[Node], edges: &[Edge]) -> Markup {
 
 /// A graph's `svg` element, and how many edges it leaves out: if there are too many, the last,
 /// unless they alone reach a node. With a `style`, it is a document of its own.
-pub(super) fn svg(nodes: &[Node], edges: &[Edge], style: Option<&str>) -> (Markup, usize) {
+pub(super) fn svg(nodes: &[Node], edges: &[Edge], style: Option<&str>) -> (Html, usize) {
     let (mut reached, mut extra) = (HashSet::new(), 0);
     let is_drawn = |edge: &&Edge| {
         let is_needed = reached.insert(edge.from) | reached.insert(edge.to);
@@ -139,7 +139,7 @@ fn curve(from: [f64; 2], points: &[[f64; 2]], to: [f64; 2]) -> String {
     path
 }
 
-fn draw_node(node: &Node, [x, y]: [f64; 2]) -> Markup {
+fn draw_node(node: &Node, [x, y]: [f64; 2]) -> Html {
     let flags: Vec<_> = node.flags.iter().map(|flag| flag.spelt()).collect();
     let classes: String = flags.iter().map(|[class, ..]| format!(" {class}")).collect();
     let words: Vec<_> = flags.iter().map(|[_, sign, word]| format!("{sign} {word}")).collect();

@@ -3,7 +3,7 @@
 
 use std::io::{BufWriter, Write};
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 use whyledger_ledger::VerifierKey;
 use whyledger_query::{Direction, SeqSet, View, Walk};
 use whyledger_schema::{Kind, Seq};
@@ -57,7 +57,9 @@ impl Explanation<'_> {
     ) -> Result<(), E> {
         let root = self.write_story(out)?;
         write_proof(out)?;
-        Ok(out.write_all(self.ending(root.as_ref()).0.as_bytes()).map_err(Error::from)?)
+        Ok(out
+            .write_all(self.ending(root.as_ref()).into_string().as_bytes())
+            .map_err(Error::from)?)
     }
 
     /// Writes all that comes before the proof, and gives the root.
@@ -79,18 +81,18 @@ impl Explanation<'_> {
         let title = root.as_ref().map_or("Records from a ledger".into(), |root| {
             format!("The story of {}", crate::terminal::clipped(&root.caption(), 120))
         });
-        let mut put = |markup: Markup| out.write_all(markup.0.as_bytes());
+        let mut put = |markup: Html| out.write_all(markup.into_string().as_bytes());
 
         put(html! {
-            (DOCTYPE) (PreEscaped(r#"<html lang="en">"#))
+            (DOCTYPE) (fixed(r#"<html lang="en">"#))
             head {
                 meta charset="utf-8";
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 title { (title) }
-                style { (PreEscaped(STYLE)) }
+                style { (fixed(STYLE)) }
             }
-            (PreEscaped(r#"<body><main class="explanation">"#))
+            (fixed(r#"<body><main class="explanation">"#))
             header.title { p { "From the ledger of " (self.view.snapshot().identity().org) } h1 { (title) } }
             @if let Some(root) = &root { (self.outcome(root)?) }
             (self.overview()?)
@@ -113,10 +115,10 @@ impl Explanation<'_> {
             put(self.step(&self.read(seq)?)?)?;
         }
         put(html! {
-            (PreEscaped(r#"<section class="card">"#))
+            (fixed(r#"<section class="card">"#))
             h2 { "How to verify it" }
             p { "Each step was sealed when it was recorded, so none can be changed or left out unnoticed. This page only retells them; the proof inside it is what can be checked, by anyone and without access to the ledger." }
-            (PreEscaped(r#"<p><a class="button" download="trail.bundle" href="data:application/x-ndjson;base64,"#))
+            (fixed(r#"<p><a class="button" download="trail.bundle" href="data:application/x-ndjson;base64,"#))
         })?;
         out.flush()?;
         Ok(root)
@@ -128,7 +130,7 @@ impl Explanation<'_> {
     }
 
     /// "steps 1, 4 and 5", each a link.
-    fn steps(&self, seqs: &[Seq]) -> Markup {
+    fn steps(&self, seqs: &[Seq]) -> Html {
         let places: Vec<_> = seqs
             .iter()
             .filter_map(|seq| Some((seq, self.records.binary_search(seq).ok()? + 1)))
@@ -143,7 +145,7 @@ impl Explanation<'_> {
         }
     }
 
-    fn outcome(&self, root: &Shown) -> Result<Markup, Error> {
+    fn outcome(&self, root: &Shown) -> Result<Html, Error> {
         let is_decision =
             matches!(Kind::of(root.record.kind()), Kind::Decision | Kind::Override | Kind::Access);
         Ok(html! { section.card {
@@ -152,7 +154,7 @@ impl Explanation<'_> {
         } })
     }
 
-    fn overview(&self) -> Result<Markup, Error> {
+    fn overview(&self) -> Result<Html, Error> {
         let mut tally = Tally::default();
         for seq in self.records.iter().copied() {
             let shown = self.read(seq)?;
@@ -196,7 +198,7 @@ impl Explanation<'_> {
         } })
     }
 
-    fn step(&self, shown: &Shown) -> Result<Markup, Error> {
+    fn step(&self, shown: &Shown) -> Result<Html, Error> {
         let record = &shown.record;
         let place = self.records.binary_search(&record.seq()).ok();
         let mut parents = self.view.neighbours(record.seq(), Direction::Up)?;
@@ -211,7 +213,7 @@ impl Explanation<'_> {
         } })
     }
 
-    fn content(&self, shown: &Shown) -> Result<Markup, Error> {
+    fn content(&self, shown: &Shown) -> Result<Html, Error> {
         let (record, marks) = (&shown.record, self.view.marks(shown.record.seq())?);
         let (_, name) = record.produced_by().split_once(':').unwrap_or_default();
         Ok(html! {
@@ -232,9 +234,9 @@ impl Explanation<'_> {
         })
     }
 
-    fn ending(&self, root: Option<&Shown>) -> Markup {
+    fn ending(&self, root: Option<&Shown>) -> Html {
         html! {
-            (PreEscaped(r#"">Save the proof</a></p>"#))
+            (fixed(r#"">Save the proof</a></p>"#))
             ol.points {
                 li { "Save the proof as " code { "trail.bundle" } ". On paper, ask for the file that this was printed from." }
                 li { "Ask the organization for its public key by some other route, and see that it is this one: " pre { (self.key) } }
@@ -242,7 +244,12 @@ impl Explanation<'_> {
                 @if let Some(root) = root { li { "The proof holds the same steps, and names the last by this fingerprint: " pre { (root.record.hash()) } } }
             }
             p.muted { "It shows that these records are unchanged. It cannot show that what they say is true, or that all that happened was recorded." }
-            (PreEscaped("</section></main></body></html>\n"))
+            (fixed("</section></main></body></html>\n"))
         }
     }
+}
+
+/// Markup of our own, for the elements that stay open while the page is streamed.
+const fn fixed(markup: &'static str) -> Html {
+    Html::from_already_escaped_const(markup)
 }

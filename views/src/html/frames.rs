@@ -1,6 +1,6 @@
 //! Providers' frames, and what their signatures came to.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use whyledger_ledger::Result;
 use whyledger_query::{Chain, View};
 use whyledger_schema::{
@@ -15,7 +15,7 @@ use super::{
     parts::{self, Shown, badge, empty, instant, line, pager, table},
 };
 
-fn verdict(verdict: FrameVerdict) -> Markup {
+fn verdict(verdict: FrameVerdict) -> Html {
     badge(match verdict {
         FrameVerdict::Valid => ["good", "✓", verdict.name()],
         FrameVerdict::ValidIdentityOnly | FrameVerdict::Unattested => {
@@ -42,7 +42,7 @@ fn meaning(verdict: FrameVerdict) -> &'static str {
     }
 }
 
-fn text_check(judged: Judged) -> Markup {
+fn text_check(judged: Judged) -> Html {
     badge(match judged.content_matches {
         Some(true) => ["good", "✓", "Matches its digest"],
         Some(false) => ["gap", "▲", "Does not match its digest"],
@@ -51,7 +51,7 @@ fn text_check(judged: Judged) -> Markup {
 }
 
 /// A frame's verdict, on its own page.
-pub(super) fn verdict_of(view: &View, record: &Record, judged: Judged) -> Result<Markup> {
+pub(super) fn verdict_of(view: &View, record: &Record, judged: Judged) -> Result<Html> {
     Ok(html! { section.card {
         h2 { "The provider's signature" }
         dl.facts {

@@ -1,6 +1,6 @@
 //! The first page, the search, and the lists of one sort of record.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use whyledger_ledger::{Checkpoint, Result, VerifierKey};
 use whyledger_query::{Chain, Gaps};
 use whyledger_schema::KINDS;
@@ -64,7 +64,7 @@ impl Home {
     }
 }
 
-fn form(address: &Address) -> Markup {
+fn form(address: &Address) -> Html {
     html! { form.fields role="search" aria-label="By field" action="/search" {
         (field(address, "Id", "id", "text", ""))
         (field(address, "Subject", "subject", "text", "candidate:1041"))
@@ -78,12 +78,12 @@ fn form(address: &Address) -> Markup {
     } }
 }
 
-fn records(name: &str, found: &Chain, if_none: &str) -> Result<Markup> {
+fn records(name: &str, found: &Chain, if_none: &str) -> Result<Html> {
     let shown = Shown::all(&found.view, found.steps.iter().map(|step| step.seq))?;
     Ok(if shown.is_empty() { empty(if_none) } else { record_table(name, &shown) })
 }
 
-fn paged(name: &str, found: &Chain, address: &Address, if_none: &str) -> Result<Markup> {
+fn paged(name: &str, found: &Chain, address: &Address, if_none: &str) -> Result<Html> {
     let next = found.steps.last().filter(|_| found.truncated).map(|last| last.seq.to_string());
     Ok(html! { (records(name, found, if_none)?) (pager(address, "before", next)) })
 }

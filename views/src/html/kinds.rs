@@ -1,6 +1,6 @@
 //! What a record of some kinds shows before its lineage.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use whyledger_formats::openlineage::answers::Name;
 use whyledger_ledger::Result;
 use whyledger_query::{Direction, View};
@@ -16,7 +16,7 @@ use super::{
 const GROUP: usize = 12;
 const RULES: usize = 500;
 
-pub(super) fn section(view: &View, shown: &Shown) -> Result<Markup> {
+pub(super) fn section(view: &View, shown: &Shown) -> Result<Html> {
     let (record, seq) = (&shown.record, shown.record.seq());
     let (heading, body) = match Kind::of(record.kind()) {
         Kind::Memory => (
@@ -57,11 +57,11 @@ fn neighbours(
     Ok((of_kind, others))
 }
 
-fn summary(_: &View, shown: &Shown) -> Result<Markup> {
+fn summary(_: &View, shown: &Shown) -> Result<Html> {
     Ok(shown.summary())
 }
 
-fn group(view: &View, seqs: Vec<Seq>, show: fn(&View, &Shown) -> Result<Markup>) -> Result<Markup> {
+fn group(view: &View, seqs: Vec<Seq>, show: fn(&View, &Shown) -> Result<Html>) -> Result<Html> {
     Ok(html! {
         @if seqs.is_empty() { (empty("None is recorded.")) } @else {
             ul.group {
@@ -72,14 +72,14 @@ fn group(view: &View, seqs: Vec<Seq>, show: fn(&View, &Shown) -> Result<Markup>)
     })
 }
 
-fn synthesis(view: &View, shown: &Shown) -> Result<Markup> {
+fn synthesis(view: &View, shown: &Shown) -> Result<Html> {
     let beneath = view.neighbours(shown.record.seq(), Direction::Up)?;
     Ok(
         html! { (shown.summary()) @if !beneath.is_empty() { div.beneath { h3 { "Drawn from" } (group(view, beneath, summary)?) } } },
     )
 }
 
-fn hypothesis(view: &View, shown: &Shown) -> Result<Markup> {
+fn hypothesis(view: &View, shown: &Shown) -> Result<Html> {
     let (_, mut evidence) =
         neighbours(view, shown.record.seq(), Direction::Up, Kind::Investigation)?;
     // What it corrects is a parent too, but no support.
@@ -92,7 +92,7 @@ fn hypothesis(view: &View, shown: &Shown) -> Result<Markup> {
     } })
 }
 
-fn trace(record: &Record) -> Markup {
+fn trace(record: &Record) -> Html {
     let steps = json::elements(record.detail("ruleTrace").unwrap_or_default());
     let text = |step, name| json::member(step, name).and_then(json::text).unwrap_or_default();
     let rows = html! { @for (step, index) in steps.take(RULES).zip(1..) {
@@ -119,7 +119,7 @@ fn trace(record: &Record) -> Markup {
 }
 
 /// For a record of the OpenLineage importer: the pages of its dataset and its run.
-pub(super) fn related_pages(record: &Record) -> Markup {
+pub(super) fn related_pages(record: &Record) -> Html {
     let is_imported =
         record.kind().starts_with("openlineage.") && record.control().source.is_some();
     let part =

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use whyledger_ledger::Result;
 use whyledger_query::{Direction, SeqSet, View, Walk};
 use whyledger_schema::Seq;
@@ -51,7 +51,7 @@ pub(super) fn graph(
     root: Seq,
     address: Option<&Address>,
     unfolded: &[Seq],
-) -> Result<Markup> {
+) -> Result<Html> {
     let mut sides = Vec::new();
     for (direction, budget) in
         DIRECTIONS.into_iter().zip(FIRST_DRAWN).take(1 + usize::from(address.is_some()))
@@ -136,7 +136,7 @@ pub(super) fn node(shown: &Shown, is_focus: bool, is_linked: bool) -> Node {
 }
 
 /// What lies beyond `root` as nested lists, each record once, without its first `skip` neighbours.
-pub(super) fn outline(view: &View, root: Seq, direction: Direction, skip: usize) -> Result<Markup> {
+pub(super) fn outline(view: &View, root: Seq, direction: Direction, skip: usize) -> Result<Html> {
     let branches = unfold(view, (root, skip), direction, LISTED, &mut SeqSet::default())?;
     if branches[0].neighbours.is_empty() {
         let up = "It rests on nothing else in the ledger.";
@@ -164,7 +164,7 @@ struct Outline<'a> {
 
 impl Outline<'_> {
     /// The budget's depth bounds the recursion.
-    fn list(&self, index: usize, skip: usize) -> Result<Markup> {
+    fn list(&self, index: usize, skip: usize) -> Result<Html> {
         let (branch, own) = (&self.branches[index], &self.shown[index]);
         let is_child =
             |seq: &&Seq| branch.children.iter().any(|child| self.branches[*child].seq == **seq);
@@ -198,7 +198,7 @@ impl Outline<'_> {
     }
 
     /// What is unusual about the edge between two records.
-    fn remark(&self, near: &Shown, far: &Shown) -> Markup {
+    fn remark(&self, near: &Shown, far: &Shown) -> Html {
         let (child, parent) =
             if self.direction == Direction::Up { (near, far) } else { (far, near) };
         let is_inferred = child.record.inferred_parents().any(|id| id == parent.record.id());
@@ -218,7 +218,7 @@ pub fn outline_page(view: &View, root: Seq, direction: Direction, skip: usize) -
 }
 
 /// The graph with its heading, controls and key.
-pub(super) fn figure(heading: &str, graph: Markup, key: Markup) -> Markup {
+pub(super) fn figure(heading: &str, graph: Html, key: Html) -> Html {
     html! { section.card #graph {
         div.bar {
             h2 { (heading) }

@@ -1,6 +1,6 @@
 //! What surrounds every page.
 
-use maud::{DOCTYPE, Markup, html};
+use maud::{DOCTYPE, Html, html};
 use whyledger_schema::{Role, Visibility};
 
 use super::parts::line;
@@ -109,7 +109,7 @@ impl Section {
     }
 
     /// Its own page.
-    pub(super) fn page(self, body: Markup) -> Page {
+    pub(super) fn page(self, body: Html) -> Page {
         let body = html! { header.title { h1 { (self.title) } p { (self.about) } } (body) };
         Page { title: self.title.into(), section: Some(self), body }
     }
@@ -133,7 +133,7 @@ pub struct Visitor<'a> {
 pub struct Page {
     pub(super) title: String,
     pub(super) section: Option<Section>,
-    pub(super) body: Markup,
+    pub(super) body: Html,
 }
 
 impl Page {
@@ -161,7 +161,7 @@ impl Page {
         page.into_string()
     }
 
-    fn navigation(&self, visitor: &Visitor<'_>) -> Markup {
+    fn navigation(&self, visitor: &Visitor<'_>) -> Html {
         let audit = [Section::GAPS, Section::AUDIT, Section::PRODUCERS, Section::COMPARE];
         let groups: [(_, &[_]); 4] = [
             ("", &[Section::HOME]),

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use whyledger_ledger::Result;
 use whyledger_query::View;
 use whyledger_schema::{
@@ -18,12 +18,12 @@ const PROSE_CHARS: usize = 20_000;
 const GAPS: usize = 20;
 
 /// Someone's text on one line. Characters that would reorder the text around them are escaped.
-pub(super) fn line(text: &str) -> Markup {
+pub(super) fn line(text: &str) -> Html {
     html! { bdi { (clipped(text, LINE_CHARS)) } }
 }
 
 /// Someone's text, with its line breaks.
-pub(super) fn prose(text: &str) -> Markup {
+pub(super) fn prose(text: &str) -> Html {
     let shown = &text[..text.floor_char_boundary(PROSE_CHARS)];
     html! { bdi.prose {
         @for (index, part) in shown.lines().enumerate() {
@@ -56,7 +56,7 @@ pub(super) fn percent(share: f64) -> String {
 }
 
 /// An instant in UTC, to the second.
-pub(super) fn instant(text: Option<&str>) -> Markup {
+pub(super) fn instant(text: Option<&str>) -> Html {
     let utc = text.and_then(time::micros).map(time::format);
     match utc.as_ref().and_then(|utc| utc.split_once('.')).zip(text) {
         Some(((utc, _), text)) => {
@@ -78,15 +78,15 @@ pub(super) fn actor(producer: &str) -> (bool, &'static str) {
     }
 }
 
-pub(super) fn actor_tag(producer: &str) -> Markup {
+pub(super) fn actor_tag(producer: &str) -> Html {
     html! { @if actor(producer).0 { span.tag.person { "Person" } } @else { span.tag { "Machine" } } }
 }
 
-pub(super) fn producer(producer: &str) -> Markup {
+pub(super) fn producer(producer: &str) -> Html {
     html! { a.quiet href=(links::search("producer", producer)) { (line(producer)) } }
 }
 
-pub(super) fn confidence(record: &Record) -> Markup {
+pub(super) fn confidence(record: &Record) -> Html {
     html! { @match record.confidence() {
         Some(share) => span.confidence { meter value=(share) aria-label="Confidence" {} (percent(share)) },
         None => span.muted { "not stated" },
@@ -131,11 +131,11 @@ impl Flag {
     }
 }
 
-pub(super) fn badge([class, sign, word]: [&str; 3]) -> Markup {
+pub(super) fn badge([class, sign, word]: [&str; 3]) -> Html {
     html! { span class={ "badge " (class) } { span aria-hidden="true" { (sign) " " } (word) } }
 }
 
-pub(super) fn gap_status(status: GapStatus) -> Markup {
+pub(super) fn gap_status(status: GapStatus) -> Html {
     badge(match status {
         GapStatus::Open => ["gap", "▲", "Open"],
         GapStatus::Acknowledged => ["acknowledged", "△", "Acknowledged"],
@@ -208,11 +208,11 @@ impl Shown {
         named().unwrap_or(record.id().into())
     }
 
-    pub fn link(&self) -> Markup {
+    pub fn link(&self) -> Html {
         html! { a.name href=(links::record(self.record.id())) { (line(&self.caption())) } }
     }
 
-    pub fn badges(&self) -> Markup {
+    pub fn badges(&self) -> Html {
         html! { @for flag in &self.flags { " " (badge(flag.spelt())) } }
     }
 
@@ -226,7 +226,7 @@ impl Shown {
     }
 
     /// Its rationale and the start of its value.
-    pub fn gist(&self) -> Markup {
+    pub fn gist(&self) -> Html {
         html! { @match self.absence() {
             Some(absence) => span.muted { (absence) },
             None => { (line(&self.record.rationale().unwrap_or_default())) (value::brief(self.record.body().value)) }
@@ -234,7 +234,7 @@ impl Shown {
     }
 
     /// Its name, kind, flags and producer, with its gist beneath.
-    pub fn summary(&self) -> Markup {
+    pub fn summary(&self) -> Html {
         let record = &self.record;
         html! { div.entry {
             div { (self.link()) " " span.kind { (record.kind()) } (self.badges()) " "
@@ -246,13 +246,13 @@ impl Shown {
 }
 
 /// A table that scrolls by itself where it is wider than the screen.
-pub(super) fn table(name: &str, headings: &[&str], rows: Markup) -> Markup {
+pub(super) fn table(name: &str, headings: &[&str], rows: Html) -> Html {
     html! { div.table role="group" aria-label=(name) tabindex="0" {
         table { thead { tr { @for heading in headings { th scope="col" { (heading) } } } } tbody { (rows) } }
     } }
 }
 
-pub(super) fn record_table(name: &str, records: &[Shown]) -> Markup {
+pub(super) fn record_table(name: &str, records: &[Shown]) -> Html {
     let rows = html! { @for shown in records {
         @let record = &shown.record;
         tr {
@@ -265,12 +265,12 @@ pub(super) fn record_table(name: &str, records: &[Shown]) -> Markup {
     html! { div.records { (table(name, &["Record", "Producer", "Confidence", "Produced"], rows)) } }
 }
 
-pub(super) fn empty(text: &str) -> Markup {
+pub(super) fn empty(text: &str) -> Html {
     html! { p.empty { (text) } }
 }
 
 /// The links to the first page of a list and to the one after this, which `next` names.
-pub(super) fn pager(address: &Address, parameter: &str, next: Option<String>) -> Markup {
+pub(super) fn pager(address: &Address, parameter: &str, next: Option<String>) -> Html {
     html! { p.pager {
         @if !address.get(parameter).is_empty() { a.button href=(address.with(parameter, "")) { "← Newest" } }
         @if let Some(next) = next { a.button rel="next" href=(address.with(parameter, &next)) { "Older →" } }
@@ -278,13 +278,7 @@ pub(super) fn pager(address: &Address, parameter: &str, next: Option<String>) ->
 }
 
 /// A form's field, holding what `address` gave it.
-pub(super) fn field(
-    address: &Address,
-    label: &str,
-    name: &str,
-    sort: &str,
-    example: &str,
-) -> Markup {
+pub(super) fn field(address: &Address, label: &str, name: &str, sort: &str, example: &str) -> Html {
     let hint = Some(example).filter(|example| !example.is_empty());
     html! { label { (label) input type=(sort) name=(name) value=(address.get(name)) placeholder=[hint]; } }
 }
@@ -295,7 +289,7 @@ pub(super) fn choice<'a>(
     label: &str,
     name: &str,
     names: impl IntoIterator<Item = &'a str>,
-) -> Markup {
+) -> Html {
     html! { label { (label) select name=(name) {
         option value="" { "Any" }
         @for each in names { option selected[address.get(name) == each] { (each) } }

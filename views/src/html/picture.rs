@@ -38,9 +38,10 @@ pub fn picture(records: &[Record], count: usize, root: Option<&str>, gaps: &[Gap
     let style =
         format!("{STYLE} svg {{ background: var(--page); font-family: system-ui, sans-serif; }}");
     let drawing = (!nodes.is_empty()).then(|| diagram::svg(&nodes, &edges, Some(&style)));
+    let drawing = drawing.map(|(svg, left_out)| (svg.into_string(), left_out));
     let page = html! {
         @if let Some((svg, _)) = &drawing {
-            img alt="Lineage graph" style="max-width:100%" src={ "data:image/svg+xml;base64," (BASE64_STANDARD.encode(&svg.0)) };
+            img alt="Lineage graph" style="max-width:100%" src={ "data:image/svg+xml;base64," (BASE64_STANDARD.encode(svg)) };
         }
         p {
             (counted(count, "record")) " and " (counted(gaps.len(), "gap")) "."
@@ -50,5 +51,5 @@ pub fn picture(records: &[Record], count: usize, root: Option<&str>, gaps: &[Gap
             }
         }
     };
-    page.0
+    page.into_string()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use whyledger_query::{Calibration, Score};
 
 use super::{
@@ -54,7 +54,7 @@ pub fn page(calibration: &Calibration, counts: &BTreeMap<&str, usize>, address: 
     })
 }
 
-fn card(score: &Score, records: usize) -> Markup {
+fn card(score: &Score, records: usize) -> Html {
     html! { section.card {
         h3 { (actor_tag(&score.producer)) " " (parts::producer(&score.producer)) }
         (diagram(score))
@@ -67,7 +67,7 @@ fn card(score: &Score, records: usize) -> Markup {
     } }
 }
 
-fn diagram(score: &Score) -> Markup {
+fn diagram(score: &Score) -> Html {
     let (x, y) = (
         |share: f64| (LEFT + SIDE * share).round(),
         |share: f64| (TOP + SIDE * (1.0 - share)).round(),

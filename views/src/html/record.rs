@@ -1,6 +1,6 @@
 //! One record: what it says, what it rests on, what rests on it, and its proof.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use whyledger_ledger::{InclusionProof, Result};
 use whyledger_query::{Direction, View};
 use whyledger_schema::{GapStatus, Kind, Seq};
@@ -65,7 +65,7 @@ pub fn page(
     })
 }
 
-fn notices(view: &View, shown: &Shown, address: &Address, visitor: &Visitor<'_>) -> Result<Markup> {
+fn notices(view: &View, shown: &Shown, address: &Address, visitor: &Visitor<'_>) -> Result<Html> {
     let marks = view.marks(shown.record.seq())?;
     let erasure = marks.erasure.map(|seq| view.record(seq)).transpose()?;
     Ok(html! {
@@ -85,7 +85,7 @@ fn notices(view: &View, shown: &Shown, address: &Address, visitor: &Visitor<'_>)
     })
 }
 
-fn statement(shown: &Shown) -> Markup {
+fn statement(shown: &Shown) -> Html {
     let (record, body) = (&shown.record, shown.record.body());
     html! { section.card {
         h2 { "What it says" }
@@ -103,7 +103,7 @@ fn statement(shown: &Shown) -> Markup {
     } }
 }
 
-fn provenance(view: &View, shown: &Shown) -> Result<Markup> {
+fn provenance(view: &View, shown: &Shown) -> Result<Html> {
     let (record, control) = (&shown.record, shown.record.control());
     let (subjects, labels) =
         (record.subjects(), record.body().label_pairs().take(TAGS).collect::<Vec<_>>());
@@ -133,7 +133,7 @@ fn provenance(view: &View, shown: &Shown) -> Result<Markup> {
     } })
 }
 
-fn lineage_of(view: &View, seq: Seq, unfolded: &[Seq], address: &Address) -> Result<Markup> {
+fn lineage_of(view: &View, seq: Seq, unfolded: &[Seq], address: &Address) -> Result<Html> {
     let key = html! { "Arrows lead from a source to what rests on it; a dashed one is inferred. People's records have round ends. Choose a box to open it, or a " strong { "+" } " to unfold more." };
     let sides = [
         (Direction::Up, "Upstream: what it rests on"),
@@ -150,7 +150,7 @@ fn lineage_of(view: &View, seq: Seq, unfolded: &[Seq], address: &Address) -> Res
     })
 }
 
-fn proof_of(shown: &Shown, proof: Option<&InclusionProof>) -> Markup {
+fn proof_of(shown: &Shown, proof: Option<&InclusionProof>) -> Html {
     html! { section.card {
         h2 { "Proof" }
         dl.facts { dt { "Hash" } dd { code { (shown.record.hash()) } } }

@@ -1,6 +1,6 @@
 //! JSON as a person reads it. Numbers and the order of members stay as they were sent.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use whyledger_schema::json;
 
 use super::parts::{line, prose};
@@ -14,7 +14,7 @@ const BYTES: usize = 1 << 20;
 const BRIEF_CHARS: usize = 90;
 
 /// The start of a value, to follow a rationale.
-pub(super) fn brief(json: &str) -> Markup {
+pub(super) fn brief(json: &str) -> Html {
     if matches!(json, "null" | "{}") {
         return html! {};
     }
@@ -32,12 +32,12 @@ pub(super) fn brief(json: &str) -> Markup {
 }
 
 /// A whole value, up to the limits.
-pub(super) fn full(json: &str) -> Markup {
+pub(super) fn full(json: &str) -> Html {
     let (depth, mut room) = (if json.len() > BYTES { 0 } else { DEPTH }, ITEMS);
     html! { div.value { (nested(json, depth, &mut room)) } }
 }
 
-fn nested(json: &str, depth: usize, room: &mut usize) -> Markup {
+fn nested(json: &str, depth: usize, room: &mut usize) -> Html {
     let mut item = |json| {
         *room = room.checked_sub(1)?;
         Some(nested(json, depth - 1, room))

@@ -1,6 +1,6 @@
 // Step 8: what the ledger says of each provider's frame is so.
 
-import { type Bytes, equal, toHex, utf8 } from "../bytes.js";
+import { type Bytes, equal, utf8 } from "../bytes.js";
 import { isSignature, sha256 } from "../crypto.js";
 import type { Schemas } from "../records.js";
 import { commitmentOf, type Frame, readFrame, resultRoot } from "./commitment.js";
@@ -85,7 +85,7 @@ export class Frames {
       provider: producer.replace(PRODUCER_PREFIX, ""),
       name: trust.name,
       keyId: trust.keyId,
-      publicKey: toHex(publicKey),
+      publicKey: publicKey.toHex(),
       status: "trusted",
       frames: 0,
     };
@@ -113,7 +113,7 @@ async function checkEvidence(commitment: Bytes, details: Members, key: TrustedKe
     throw refusal("the frame is not what its provider signed");
   }
   const signature = attestation.required("signature", hexOf(64));
-  const claim = toHex(signed) + toHex(signature);
+  const claim = signed.toHex() + signature.toHex();
   if (key.last?.claim !== claim) key.last = { claim, holds: isSignature(key.publicKey, signed, signature) };
   if (!(await key.last.holds)) throw refusal("the provider's signature does not hold");
 }

@@ -50,7 +50,7 @@ func newWitness(l *ledger) *witness {
 func (w *witness) start() {
 	w.t.Helper()
 	w.process = start(w.t, exec.Command(w.command[0], w.command[1:]...))
-	w.key = w.await(`vkey="?([^"\s]+)"?\n`)
+	w.key = w.await(`vkeys="?([^"\s]+)"?\n`)
 	w.await(`(msg=listening)`)
 }
 

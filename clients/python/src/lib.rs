@@ -1,6 +1,8 @@
 //! The native part of the Python package. It converts values, and carries calls to a ledger in this
 //! process or over HTTP. No call holds the GIL while it works or waits.
 
+#![cfg(feature = "extension")]
+
 mod decode;
 mod encode;
 mod failure;

@@ -32,7 +32,7 @@ def draw(ratios: list[tuple[str, str, float]]) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{bottom + ROW}">',
         "<style>text { font: 13px sans-serif; fill: #1f2328 }</style>",
         '<rect width="100%" height="100%" fill="#fff"/>',
-        f'<text x="{LABELS}" y="18">Times better than the best peer at each task</text>',
+        f'<text x="{LABELS}" y="18">Times better than the best peer (log scale)</text>',
     ]
     for tick in (1, 2, 4, 8, 16, 32):
         parts.append(f'<path d="M{place(tick)} {ROW}V{bottom}" stroke="#d0d7de"/>')

@@ -161,9 +161,6 @@ fn text<'py>(value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyString>> {
     if let Ok(flag) = value.cast::<PyBool>() {
         return Ok(PyString::new(value.py(), if flag.is_true() { "true" } else { "false" }));
     }
-    let is_simple = |value: &Bound<'_, PyAny>| {
-        value.is_exact_instance_of::<PyString>() || value.is_exact_instance_of::<PyInt>()
-    };
     match if is_simple(value) { value.clone() } else { plain(value)? } {
         simple if is_simple(&simple) => simple.str(),
         _ => Err(pyo3::exceptions::PyTypeError::new_err(format!(
@@ -198,12 +195,17 @@ pub(crate) fn records(records: &[Bound<'_, PyDict>], is_batch: bool) -> Result<V
     Ok(out)
 }
 
+/// Whether it is a plain text or integer, which is quicker to ask than whether it is a mapping.
+fn is_simple(value: &Bound<'_, PyAny>) -> bool {
+    value.is_exact_instance_of::<PyString>() || value.is_exact_instance_of::<PyInt>()
+}
+
 /// `None` is left out, a list repeats its name, and a dictionary is a list of `KEY=VALUE`.
 pub(crate) fn query(params: &Bound<'_, PyDict>) -> PyResult<String> {
     let mut query = form_urlencoded::Serializer::new(String::with_capacity(128));
     for (name, value) in params.iter().filter(|(_, value)| !value.is_none()) {
         let name = name.extract::<&str>()?;
-        if !value.is_instance_of::<PyString>()
+        if !is_simple(&value)
             && let Ok(pairs) = value.cast::<PyMapping>()
         {
             for pair in pairs.items()? {
